@@ -1,0 +1,206 @@
+"""The result of an audit. These records are the public JSON, field for field, so fields are only ever added.
+
+Paths are real paths: inside the root under a sysroot, and ``NAME.whl!member`` in a wheel.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning", "note"]
+FailOn = Literal["error", "warning", "note", "never"]
+Kind = Literal["blas", "openmp", "tbb", "dnn"]
+Threading = Literal["sequential", "pthreads", "openmp", "tbb", "unknown"]
+Integers = Literal["lp64", "ilp64", "unknown"]
+Linkage = Literal["shared", "static"]
+FoundVia = Literal[
+    "target",
+    "host",
+    "interpreter",
+    "preload",
+    "dlopen",
+    "path",
+    "rpath",
+    "ld_library_path",
+    "runpath",
+    "cache",
+    "default",
+]
+
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+"""Worst first."""
+
+
+class LoadedObject(Struct, frozen=True, kw_only=True):
+    """A file that the loader maps."""
+
+    path: str
+    soname: str | None
+    found_via: FoundVia
+    needed_by: str | None
+    name: str
+    """What it was first asked for by."""
+    needs: tuple[str, ...]
+    """The paths that its own needs resolve to, then those that it opens by itself."""
+    system: bool
+    """Whether it lies in one of the loader's default folders."""
+    certain: bool
+    """False if only a load that may never happen brings it in."""
+    step: str | None
+    """What made the process open it, such as ``import torch``."""
+
+
+class MissingLibrary(Struct, frozen=True, kw_only=True):
+    """A need that the loader cannot meet."""
+
+    name: str
+    needed_by: str | None
+    tried: tuple[str, ...]
+    refused: str | None
+    """Why the loader refuses the last path tried, if the search ended on a file."""
+    certain: bool
+    """False if the process carries on without it."""
+
+
+class Runtime(Struct, frozen=True, kw_only=True):
+    """A BLAS, OpenMP, TBB or DNN runtime, as it will really run."""
+
+    kind: Kind
+    vendor: str
+    name: str
+    version: str | None
+    threading: Threading
+    integers: Integers
+    linkage: Linkage
+    paths: tuple[str, ...]
+    evidence: tuple[str, ...]
+
+
+class Calls(Struct, frozen=True, kw_only=True):
+    """Which runtime answers one library's BLAS, LAPACK or OpenMP calls."""
+
+    consumer: str
+    family: str
+    provider: str
+    vendor: str
+
+
+class Binding(Struct, frozen=True, gc=False):
+    """Where one symbol lookup ends. The provider is null if nothing defines the symbol."""
+
+    consumer: str
+    symbol: str
+    version: str | None
+    provider: str | None
+
+
+class ThreadPool(Struct, frozen=True, kw_only=True):
+    """One pool of worker threads."""
+
+    runtime: str
+    path: str
+    threads: int
+    variable: str
+    """The variable that sets its size now or, if none is set, the one to set."""
+    is_set: bool
+
+
+class ThreadBudget(Struct, frozen=True, kw_only=True):
+    """The threads that several copies of a process start, against the cores they share."""
+
+    workers: int
+    cores: int
+    threads: int
+    pools: tuple[ThreadPool, ...]
+    exports: tuple[str, ...]
+    """``NAME=VALUE`` settings that fit the machine."""
+
+
+class Process(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One simulated process."""
+
+    target: str
+    objects: tuple[LoadedObject, ...]
+    missing: tuple[MissingLibrary, ...]
+    runtimes: tuple[Runtime, ...]
+    calls: tuple[Calls, ...]
+    thread_budget: ThreadBudget | None = None
+    bindings: tuple[Binding, ...] | None = None
+
+
+class Owner(Struct, frozen=True, kw_only=True):
+    """The installed package that a file belongs to."""
+
+    path: str
+    manager: Literal["pip", "conda", "dpkg"]
+    package: str
+    version: str | None
+
+
+class Occurrence(Struct, frozen=True, kw_only=True, order=True):
+    """One target's share of a finding: the unit that a baseline accepts."""
+
+    fingerprint: str
+    label: str
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One cause of trouble, reported once however many processes have it."""
+
+    rule: str
+    severity: Severity
+    message: str
+    consequence: str
+    fix: str
+    targets: tuple[str, ...]
+    objects: tuple[str, ...]
+    symbols: tuple[str, ...]
+    chains: tuple[tuple[str, ...], ...]
+    """For the objects involved, the paths that lead from a target or a load to each."""
+    fingerprint: str
+    occurrences: tuple[Occurrence, ...]
+    owners: tuple[Owner, ...] = ()
+    suppressed: bool = False
+    suppressed_because: str | None = None
+
+
+class Unaudited(Struct, frozen=True, kw_only=True):
+    """A file that could not be audited."""
+
+    target: str
+    message: str
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """How many findings of each level are not suppressed."""
+
+    error: int
+    warning: int
+    note: int
+
+    @classmethod
+    def of(cls, findings: tuple[Finding, ...]) -> "Summary":
+        levels = [finding.severity for finding in findings if not finding.suppressed]
+        return cls(**{level: levels.count(level) for level in SEVERITIES})
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """Everything that one run found. Findings are sorted worst first."""
+
+    schema_version: Literal[1] = 1
+    fail_on: FailOn
+    summary: Summary
+    findings: tuple[Finding, ...]
+    processes: tuple[Process, ...]
+    errors: tuple[Unaudited, ...]
+
+    @property
+    def failing(self) -> tuple[Finding, ...]:
+        """The findings that fail the gate."""
+        levels = () if self.fail_on == "never" else SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
+        return tuple(finding for finding in self.findings if finding.severity in levels and not finding.suppressed)
+
+    @property
+    def passed(self) -> bool:
+        """Whether everything was audited and nothing fails the gate."""
+        return not self.errors and not self.failing
