@@ -1,0 +1,124 @@
+"""Third-party runtimes for the second test tier, fetched on first use into an ignored folder.
+
+``python -m tests.support.real [NAME...]`` fetches ahead of time: the names given, or everything.
+"""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(os.environ.get("LINKAUDIT_REAL") or Path(__file__).parents[2] / ".real").resolve()
+
+
+def _run(*command, cwd=None):
+    subprocess.run([str(word) for word in command], check=True, cwd=cwd, stdin=subprocess.DEVNULL)
+
+
+def _pip(*arguments, python=sys.executable):
+    _run(python, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
+
+
+def prefix(requirements):
+    """Wheels that keep their libraries in ``lib/``, which ``pip --target`` would drop."""
+    return lambda to: _pip("install", "--no-compile", "--ignore-installed", "--prefix", to, *requirements.split())
+
+
+def unpacked(requirements):
+    """Wheels laid out as a site-packages, without their dependencies."""
+    return lambda to: _pip("install", "--no-deps", "--target", to, *requirements.split())
+
+
+def wheels(requirements):
+    """Wheel files, as downloaded."""
+    return lambda to: _pip("download", "--no-deps", "--dest", to, *requirements.split())
+
+
+def venv(requirements):
+    """A working virtual environment."""
+
+    def fetch(to):
+        _run(sys.executable, "-m", "venv", to)
+        _pip("install", *requirements.split(), python=to / "bin/python")
+
+    return fetch
+
+
+def conda(specs, *options):
+    """A conda-forge environment."""
+    return lambda to: _run("micromamba", "create", "-qy", "-p", to, "-c", "conda-forge", *options, *specs.split())
+
+
+def debian(package):
+    """One Debian package, unpacked and not installed."""
+
+    def fetch(to):
+        with tempfile.TemporaryDirectory() as scratch:
+            _run("apt-get", "download", "-qq", package, cwd=scratch)
+            _run("dpkg", "-x", *Path(scratch).glob("*.deb"), to)
+
+    return fetch
+
+
+SCIENCE = "numpy==2.4.6 scipy==1.17.1 scikit-learn==1.9.1 threadpoolctl==3.8.0"
+
+DEBIAN_PACKAGES = (
+    "libatlas3-base",
+    "libblas3",
+    "libblas64-3",
+    "libblis4-openmp",
+    "libblis4-pthread",
+    "libblis4-serial",
+    "libgslcblas0",
+    "liblapack3",
+    "libomp5-14",
+    "libopenblas-pthread-dev",
+    "libopenblas0-openmp",
+    "libopenblas0-pthread",
+    "libopenblas0-serial",
+    "libopenblas64-0-pthread",
+    "libtbb12",
+)
+
+RECIPES = {
+    "mkl": prefix("mkl==2026.2.2 intel-openmp==2026.2.1 tbb==2023.2.0"),
+    "mkl2021": prefix("mkl==2021.4.0 intel-openmp==2021.4.0 tbb==2021.13.1"),
+    "mxnet": unpacked("mxnet==1.9.1"),
+    "mxnet-mkl": unpacked("mxnet-mkl==1.6.0"),
+    "wheels": wheels("scipy==1.17.1 scikit-learn==1.9.1 mxnet==1.9.1 mxnet-mkl==1.6.0"),
+    "stack": venv(f"{SCIENCE} torch==2.13.0 pandas==3.1.2"),
+    "zoo": venv(
+        f"{SCIENCE} xgboost-cpu==3.2.0 lightgbm==4.7.0 faiss-cpu==1.16.1 opencv-python-headless==5.1.0.95"
+        " paddlepaddle==3.3.1 numba==0.68.1 ctranslate2==4.9.5"
+    ),
+    "mxnet-env": venv("mxnet==1.9.1 numpy==1.23.5 threadpoolctl==3.8.0"),
+    "conda-mkl": conda(
+        "python=3.11 numpy=2.4.6 scipy=1.17.1 scikit-learn=1.9.1 threadpoolctl=3.7.0"
+        " mkl=2025.3.1 mkl-service=2.6.1 llvm-openmp=23.1.3 libblas=*=*mkl"
+    ),
+    **{f"debian/{package}": debian(package) for package in DEBIAN_PACKAGES},
+}
+
+
+def fetched(name: str) -> Path:
+    """The folder that holds a recipe's files. ``debian/PACKAGE`` works for any Debian package."""
+    recipe = debian(name.removeprefix("debian/")) if name.startswith("debian/") else RECIPES[name]
+    folder = ROOT / name
+    finished = folder.with_name(f".{folder.name}.fetched")
+    if not finished.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with finished.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Another test worker may be fetching the same thing.
+            if not finished.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                recipe(folder)
+                finished.touch()
+    return folder
+
+
+if __name__ == "__main__":
+    for wanted in sys.argv[1:] or RECIPES:
+        print(fetched(wanted), flush=True)
