@@ -1,0 +1,47 @@
+"""Load profiles: what importing a Python module does to the process, where its source does not show that plainly."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from auditor.scenario import Mode
+
+ModuleName = Annotated[str, Meta(pattern=r"\A[^\W\d]\w*(\.\w+)*\Z")]
+Text = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
+
+
+class ProfileStep(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+    """Exactly one of: open a library, import a module, set a variable."""
+
+    open: Text | None = None
+    """With a slash, a glob that starts in the module's folder. Without one, a name for the loader to search."""
+    import_: ModuleName | None = field(default=None, name="import")
+    set: Text | None = None
+    to: str | None = None
+    override: bool = True
+    """Whether ``set`` replaces a value that the process already has."""
+    mode: Mode = "local"
+    lazy: bool = False
+    at: Literal["import", "use"] = "import"
+    """What happens at first use comes after every import, and is only possible."""
+    if_set: Text | None = None
+    """Take the step only if this variable has a value."""
+    if_global: Text | None = None
+    """Take the step only if the name of a file in the global scope matches this glob."""
+
+    def __post_init__(self) -> None:
+        if [self.open, self.import_, self.set].count(None) != 2:
+            raise ValueError("A step needs exactly one of `open`, `import` and `set`")
+        if (self.set is None) != (self.to is None):
+            raise ValueError("`set` and `to` go together")
+        if self.set is not None and (self.mode != "local" or self.lazy or self.at != "import"):
+            raise ValueError("`mode`, `lazy` and `at` do not apply to `set`")
+
+
+class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+    """Steps that come before a module's own code. A later profile of the same module replaces an earlier one."""
+
+    module: ModuleName
+    steps: tuple[ProfileStep, ...] = ()
+    calls_at_import: bool = False
+    """Whether the import calls into the libraries that it loads, so that libmkl_rt picks its layers there and then."""
