@@ -1,0 +1,4 @@
+/* Multiplies matrices. */
+void cblas_dgemm(void);
+
+void multiply(void) { cblas_dgemm(); }
