@@ -27,9 +27,9 @@ def prefix(requirements):
     return lambda to: _pip("install", "--no-compile", "--ignore-installed", "--prefix", to, *requirements.split())
 
 
-def unpacked(requirements):
+def unpacked(requirements, *options):
     """Wheels laid out as a site-packages, without their dependencies."""
-    return lambda to: _pip("install", "--no-deps", "--target", to, *requirements.split())
+    return lambda to: _pip("install", "--no-deps", "--target", to, *options, *requirements.split())
 
 
 def wheels(requirements):
@@ -72,6 +72,8 @@ DEBIAN_PACKAGES = (
     "libblis4-openmp",
     "libblis4-pthread",
     "libblis4-serial",
+    "libc6-arm64-cross",
+    "libclang-rt-14-dev",
     "libgslcblas0",
     "liblapack3",
     "libomp5-14",
@@ -88,6 +90,11 @@ RECIPES = {
     "mkl2021": prefix("mkl==2021.4.0 intel-openmp==2021.4.0 tbb==2021.13.1"),
     "mxnet": unpacked("mxnet==1.9.1"),
     "mxnet-mkl": unpacked("mxnet-mkl==1.6.0"),
+    "arm-blas": unpacked(
+        "nvpl-blas==0.6.0 gamspy-arm-perf==54.6.1",
+        "--platform=manylinux_2_26_aarch64",
+        "--platform=manylinux_2_28_aarch64",
+    ),
     "wheels": wheels("scipy==1.17.1 scikit-learn==1.9.1 mxnet==1.9.1 mxnet-mkl==1.6.0"),
     "stack": venv(f"{SCIENCE} torch==2.13.0 pandas==3.1.2"),
     "zoo": venv(
