@@ -9,6 +9,7 @@ from tests.support.build import Builder
 
 RUNTIME_VARIABLES = ("LD_", "OMP_", "MKL_", "KMP_", "GOMP_", "OPENBLAS_", "GOTO_", "BLIS_", "GLIBC_TUNABLES")
 
+pytest.register_assert_rewrite("tests.support.comparison")
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 settings.load_profile("repeatable")
 

@@ -4,6 +4,9 @@ blas = build.library("lib/libblas.so", defines=["dgemm_"])
 app = build.library("libapp.so", calls=["dgemm_"], needs=[blas], runpath="$ORIGIN/lib")
 """
 
+import atexit
+import functools
+import shlex
 import subprocess
 import tempfile
 from pathlib import Path
@@ -61,11 +64,11 @@ class Builder:
         compiler = compiler or self.compiler
         output = self._place(name)
         with tempfile.TemporaryDirectory() as folder:
-            scratch = Builder(folder, compiler)
-            command = [compiler, "-o", output, scratch.write("source.c", _shorthand(defines, calls) + source + "\n")]
-            command += ["-w", "-fno-builtin", "-Wl,--no-as-needed,--allow-shlib-undefined"]
-            for index, need in enumerate(needs):
-                command.append(scratch.library(f"{index}.so", soname=need) if isinstance(need, str) else need)
+            scratch = Builder(folder)
+            code = scratch.write("source.c", _shorthand(defines, calls) + source + "\n")
+            command = [*shlex.split(compiler), "-o", output, code, "-w", "-fno-builtin"]
+            command += _linker("--no-as-needed", "--allow-shlib-undefined")
+            command += [_stub(need, compiler) if isinstance(need, str) else need for need in needs]
             if rpath is not None:
                 command += _linker("--disable-new-dtags", "-rpath", rpath)
             if runpath is not None:
@@ -80,6 +83,16 @@ class Builder:
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+
+_STUBS = tempfile.TemporaryDirectory(prefix="stubs-")
+atexit.register(_STUBS.cleanup)
+
+
+@functools.cache
+def _stub(soname, compiler):
+    """An empty library, to link against for the sake of its name."""
+    return Builder(tempfile.mkdtemp(dir=_STUBS.name), compiler).library("stub.so", soname=soname)
 
 
 def _linker(*arguments):
