@@ -3,7 +3,7 @@
 Every scalar stays text until the record's type says otherwise, so ``no`` and ``1.10`` keep their spelling.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -61,14 +61,15 @@ class YamlFile:
             raise DocumentError(f"{self.path}:{self._lines.get(place, 1)}: {error}") from None
 
     def _document(self) -> object:
-        next_event = self._parser.get_event
+        next_event: Callable[[], Any] = self._parser.get_event
         next_event()
         if isinstance(next_event(), yaml.StreamEndEvent):
             raise Invalid((), "the file is empty")
         data = self._value(next_event(), ())
         next_event()
         while isinstance(next_event(), yaml.DocumentStartEvent):
-            if getattr(event := next_event(), "value", None) != "":
+            event: Any = next_event()
+            if getattr(event, "value", None) != "":
                 self._lines[()] = event.start_mark.line + 1
                 raise Invalid((), "a second YAML document starts here; merge the two, or use two files")
             next_event()

@@ -1,0 +1,75 @@
+"""The dynamic section and its string table."""
+
+import os
+from itertools import takewhile
+
+from elftools.elf import enums
+
+from auditor.elf.image import ElfError, Image
+from auditor.elf.layout import Layout
+from auditor.elf.segments import Segments
+
+MAX_STRING = 1 << 20
+MAX_ENTRIES = 20_000
+
+_TAGS = {number: name for name, number in enums.ENUM_D_TAG_COMMON.items()}
+_FLAGS = {
+    **{name: ("DT_FLAGS", bit) for name, bit in enums.ENUM_DT_FLAGS.items()},
+    **{name: ("DT_FLAGS_1", bit) for name, bit in enums.ENUM_DT_FLAGS_1.items()},
+}
+
+
+class Dynamic:
+    """The tags of a dynamic section, by names such as ``DT_NEEDED``. A static program has none."""
+
+    def __init__(self, image: Image, layout: Layout, segments: Segments) -> None:
+        self.image = image
+        self.layout = layout
+        self._segments = segments
+        self.entries = self._read_entries()
+        self.values = dict(self.entries)
+        self.strings = self.offset("DT_STRTAB") or 0
+        self._allowance = 8 * len(image.data) + 8 * MAX_STRING
+
+    def _read_entries(self) -> list[tuple[str, int]]:
+        segment = self._segments.get("PT_DYNAMIC")
+        if segment is None:
+            return []
+        if not segment.file_size:
+            raise ElfError("a separate debug file: its dynamic section has no content")
+        offset = self._segments.offset_of(segment.address, "PT_DYNAMIC")
+        count = min(segment.file_size // self.layout.dynamic.size, MAX_ENTRIES)
+        rows = self.layout.dynamic.rows(self.image.data, offset, count, "d_tag", "d_val")
+        entries = [(_TAGS.get(tag, ""), value) for tag, value in takewhile(lambda row: row[0], rows)]
+        if len(entries) == MAX_ENTRIES:
+            raise ElfError(f"its dynamic section passes the limit of {MAX_ENTRIES:,} entries")
+        if not any(tag == "DT_STRTAB" for tag, _ in entries):
+            raise ElfError("damaged: the dynamic section names no string table")
+        return entries
+
+    def offset(self, tag: str) -> int | None:
+        """Where in the file a tag points."""
+        return self._segments.offset_of(self.values[tag], tag) if tag in self.values else None
+
+    def has_flag(self, name: str) -> bool:
+        """Whether a flag such as ``DF_1_PIE`` is set."""
+        tag, bit = _FLAGS[name]
+        return bool(self.values.get(tag, 0) & bit)
+
+    def path(self, tag: str) -> str | None:
+        """The file name or search path that a tag holds."""
+        return os.fsdecode(self.string(self.values[tag])) if tag in self.values else None
+
+    def string(self, index: int) -> bytes:
+        """An entry of the string table.
+
+        Entries may overlap, so a small file could name gigabytes of text. Past an allowance far above what real
+        files use, and for an entry that lies outside the file, this gives an empty string, which matches nothing.
+        """
+        data = self.image.data
+        start = self.strings + index
+        if self._allowance < 0 or start >= len(data):
+            return b""
+        text = data[start : data.find(b"\0", start)]
+        self._allowance -= len(text)
+        return text

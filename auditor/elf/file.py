@@ -1,0 +1,57 @@
+"""One parsed library or program."""
+
+import os
+from typing import Literal, cast
+
+from auditor.elf.constants import Constants
+from auditor.elf.dynamic import Dynamic
+from auditor.elf.header import Header
+from auditor.elf.image import ElfError, Image
+from auditor.elf.layout import cut
+from auditor.elf.segments import Segments
+from auditor.elf.symbols import SymbolTable
+
+NeedTag = Literal["DT_NEEDED", "DT_FILTER", "DT_AUXILIARY"]
+
+_NOT_LOADABLE = {"ET_REL": "an object file, which has not been linked yet", "ET_CORE": "a core dump"}
+_PATH_MAX = 4096
+
+
+class ElfFile:
+    """Every table is checked here, so nothing that is read from it later can fail."""
+
+    def __init__(self, image: Image, header: Header) -> None:
+        if header.type not in ("ET_DYN", "ET_EXEC"):
+            raise ElfError(_NOT_LOADABLE.get(header.type, "neither a shared library nor a program"))
+        self.image = image
+        self.header = header
+        self.segments = Segments(image.data, header.layout)
+        self.dynamic = dynamic = Dynamic(image, header.layout, self.segments)
+        self.soname = dynamic.path("DT_SONAME")
+        self.runpath = dynamic.path("DT_RUNPATH")
+        self.rpath = dynamic.path("DT_RPATH")
+        self.needs = [
+            (cast(NeedTag, tag), os.fsdecode(dynamic.string(value)))
+            for tag, value in dynamic.entries
+            if tag in ("DT_NEEDED", "DT_FILTER", "DT_AUXILIARY")
+        ]
+        self.interpreter = self._read_interpreter()
+        # Some libraries, such as libc, can be run; and old linkers did not mark position-independent programs.
+        self.is_program = (
+            header.type == "ET_EXEC" or dynamic.has_flag("DF_1_PIE") or bool(self.interpreter and not self.soname)
+        )
+        self.symbolic = "DT_SYMBOLIC" in dynamic.values or dynamic.has_flag("DF_SYMBOLIC")
+        self.binds_now = "DT_BIND_NOW" in dynamic.values or any(map(dynamic.has_flag, ("DF_BIND_NOW", "DF_1_NOW")))
+        self.symbols = SymbolTable(dynamic, header.architecture.machine, self.is_program)
+        self.constants = Constants(image, header.layout, self.segments)
+
+    def _read_interpreter(self) -> str | None:
+        if not (segment := self.segments.get("PT_INTERP")):
+            return None
+        path = cut(self.image.data, segment.offset, min(segment.file_size, _PATH_MAX), "interpreter's name")
+        return os.fsdecode(path.partition(b"\0")[0]) or None
+
+    @property
+    def needed(self) -> list[str]:
+        """The names of the libraries that it asks for."""
+        return [name for _, name in self.needs]

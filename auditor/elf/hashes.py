@@ -1,0 +1,73 @@
+"""Index a file's symbols without reading their names.
+
+A GNU hash table already stores the hash of every name, less its lowest bit. That *key* is enough to rule out almost
+every pair of symbols with set operations, so names are only decoded where keys meet.
+"""
+
+import sys
+from array import array
+from collections.abc import Sequence
+
+from auditor.elf.dynamic import Dynamic
+from auditor.elf.image import ElfError
+from auditor.elf.layout import integers
+
+_MASK = 0xFFFFFFFF
+_LOW_BYTE = 0 if sys.byteorder == "little" else 3
+_SET_LOW_BIT = bytes(byte | 1 for byte in range(256))
+_HIGH_DIGIT = bytes(b"0123456789abcdef"[byte >> 4] for byte in range(256))
+_LOW_DIGIT = bytes(b"0123456789abcdef"[byte & 15] for byte in range(256))
+_PIECE = 256
+_POWERS = [pow(33, exponent, _MASK + 1) for exponent in range(_PIECE + 1)]
+
+
+def key_of(name: bytes) -> int:
+    """The GNU hash of ``name``, with its lowest bit set.
+
+    The hash is ``h = h * 33 + byte``, that is, the name read as a number in base 33. So ``int`` can run the loop,
+    once for the bytes' high halves and once for their low halves, several times faster than Python.
+    """
+    value = 5381
+    while name:
+        piece, name = name[:_PIECE], name[_PIECE:]
+        digits = (int(piece.translate(_HIGH_DIGIT), 33) << 4) + int(piece.translate(_LOW_DIGIT), 33)
+        value = (value * _POWERS[len(piece)] + digits) & _MASK
+    return value | 1
+
+
+def read_keys(dynamic: Dynamic, symbols: int, machine: str) -> tuple[int, Sequence[int]]:
+    """The index of the first symbol that the loader can find by name, and the keys from there on."""
+    if (offset := dynamic.offset("DT_GNU_HASH")) is not None:
+        return _read_gnu(dynamic, offset)
+    if (offset := dynamic.offset("DT_HASH")) is None:
+        return 0, ()
+    # The System V table stores no hashes, only the number of symbols. Two ABIs widen its words.
+    data, layout = dynamic.image.data, dynamic.layout
+    width = 8 if layout.bits == 64 and machine in ("s390", "alpha") else 4
+    _, count = integers(data, offset, 2, width, layout.little_endian, "hash table")
+    return 0, [key_of(dynamic.string(name)) for name in layout.symbol.column(data, symbols, count, "st_name")]
+
+
+def _read_gnu(dynamic: Dynamic, offset: int) -> tuple[int, Sequence[int]]:
+    data, layout = dynamic.image.data, dynamic.layout
+
+    def words(start: int, count: int) -> "array[int]":
+        return integers(data, start, count, 4, layout.little_endian, "hash table")
+
+    bucket_count, first, bloom_size, _ = words(offset, 4)
+    buckets = offset + 16 + bloom_size * layout.bits // 8
+    chains = buckets + 4 * bucket_count
+    last_chain = max(words(buckets, bucket_count), default=0)
+    if not last_chain:
+        return 0, ()
+    if last_chain < first:
+        raise ElfError("damaged: the hash table points before its first symbol")
+    # The table does not give its size: it ends with the last chain, whose last word has the lowest bit set.
+    last = last_chain - first
+    for position in range(chains + 4 * last + (0 if layout.little_endian else 3), len(data), 4):
+        if data[position] & 1:
+            break
+        last += 1
+    keys = bytearray(words(chains, last + 1))
+    keys[_LOW_BYTE::4] = keys[_LOW_BYTE::4].translate(_SET_LOW_BIT)
+    return first, array("I", keys)

@@ -1,0 +1,59 @@
+"""The ELF header, which decides whether the loader takes a file, skips it or stops."""
+
+from elftools.elf import enums
+from msgspec import Struct
+
+from auditor.elf.image import Bytes, ElfError
+from auditor.elf.layout import Layout, layout_of
+
+MAGIC = b"\x7fELF"
+
+_MACHINES = {number: name[3:].lower() for name, number in enums.ENUM_E_MACHINE.items() if name.startswith("EM_")}
+_TYPES = {number: name for name, number in enums.ENUM_E_TYPE.items()}
+_OTHER_FORMATS = {
+    (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xfe\xed\xfa", b"\xca\xfe\xba\xbe"): "a Mach-O (macOS) binary",
+    (b"MZ",): "a PE (Windows) binary",
+    (b"!<arch>\n", b"!<thin>\n"): "a static archive",
+    (b"/* GNU ld script", b"INPUT", b"GROUP", b"OUTPUT_FORMAT"): "a linker script",
+    (b"#!",): "a script",
+    (b"version https://git-lfs",): "a Git LFS pointer",
+}
+
+
+class Architecture(Struct, frozen=True):
+    """What must agree between the files of one process."""
+
+    machine: str
+    bits: int
+    little_endian: bool
+
+    def __str__(self) -> str:
+        name = "i386" if self.machine == "386" else self.machine
+        return f"{name} ({self.bits}-bit{'' if self.little_endian else ', big-endian'})"
+
+
+class Header(Struct, frozen=True):
+    architecture: Architecture
+    layout: Layout
+    type: str
+    """``ET_DYN``, ``ET_EXEC``, ``ET_REL`` and so on."""
+    ident: bytes
+    version: int
+    flags: int
+
+
+def read_header(data: Bytes) -> Header:
+    start = data[:32]
+    if not start.startswith(MAGIC):
+        known = [f", but {name}" for magics, name in _OTHER_FORMATS.items() if start.startswith(magics)]
+        raise ElfError("not an ELF file" + "".join(known) if start else "the file is empty")
+    if len(start) < 32:
+        raise ElfError("truncated: the file ends inside the ELF header")
+    if start[4] not in (1, 2) or start[5] not in (1, 2):
+        raise ElfError("damaged: the ELF header names no known class and byte order")
+    layout = layout_of(32 * start[4], start[5] == 1)
+    ident, type_, machine, version, flags = layout.header.row(
+        data, 0, "e_ident", "e_type", "e_machine", "e_version", "e_flags"
+    )
+    architecture = Architecture(_MACHINES.get(machine, f"machine {machine}"), layout.bits, layout.little_endian)
+    return Header(architecture, layout, _TYPES.get(type_, str(type_)), ident, version, flags)

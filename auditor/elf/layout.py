@@ -1,0 +1,95 @@
+"""pyelftools' definitions of the ELF structures, compiled for reading in bulk.
+
+pyelftools builds a container per record, at about 15 µs each. A large library has a million records, so only its
+field layouts are used here, through ``struct`` and typed arrays.
+"""
+
+import sys
+from array import array
+from collections.abc import Iterator
+from functools import cache
+from operator import itemgetter
+from struct import Struct
+from typing import Any
+
+from elftools.elf.structs import ELFStructs
+
+from auditor.elf.image import Bytes, ElfError
+
+_UNSIGNED = {1: "B", 2: "H", 4: "I", 8: "Q"}
+
+
+class Record:
+    """The layout of one structure in one class and byte order."""
+
+    def __init__(self, what: str, structure: Any, little_endian: bool) -> None:
+        self._what = what
+        self._little_endian = little_endian
+        self._widths: dict[str, int] = {field.name: width for field in structure.subcons if (width := field.sizeof())}
+        codes = (_UNSIGNED.get(width, f"{width}s") for width in self._widths.values())
+        packer = Struct(("<" if little_endian else ">") + "".join(codes))
+        self._iter_unpack = packer.iter_unpack
+        self.unpack_from = packer.unpack_from
+        self.size = packer.size
+
+    def picker(self, *fields: str) -> "itemgetter[Any]":
+        """A function that picks ``fields`` from an unpacked record, whose order depends on the class."""
+        return itemgetter(*map(list(self._widths).index, fields))
+
+    def rows(self, data: Bytes, offset: int, count: int, *fields: str) -> Iterator[Any]:
+        """The given fields of ``count`` records."""
+        return map(self.picker(*fields), self._iter_unpack(cut(data, offset, count * self.size, self._what)))
+
+    def row(self, data: Bytes, offset: int, *fields: str) -> Any:
+        """The given fields of one record."""
+        return next(self.rows(data, offset, 1, *fields))
+
+    def column(self, data: Bytes, offset: int, count: int, field: str, half: str = "") -> "array[int]":
+        """One field of ``count`` records, or just its ``high`` or ``low`` half."""
+        start = sum(list(self._widths.values())[: list(self._widths).index(field)])
+        width = self._widths[field]
+        if half:
+            width //= 2
+            start += width if (half == "high") == self._little_endian else 0
+        table = integers(data, offset, count * self.size // width, width, self._little_endian, self._what)
+        return table[start // width :: self.size // width]
+
+
+class Layout:
+    """The structures that the loader reads."""
+
+    def __init__(self, bits: int, little_endian: bool) -> None:
+        structs: Any = ELFStructs(little_endian, bits)
+        structs.create_basic_structs()
+        structs.create_advanced_structs()
+        self.bits = bits
+        self.little_endian = little_endian
+        self.header = Record("ELF header", structs.Elf_Ehdr, little_endian)
+        self.segment = Record("program header table", structs.Elf_Phdr, little_endian)
+        self.section = Record("section header table", structs.Elf_Shdr, little_endian)
+        self.dynamic = Record("dynamic section", structs.Elf_Dyn, little_endian)
+        self.symbol = Record("symbol table", structs.Elf_Sym, little_endian)
+        self.rel = Record("relocation table", structs.Elf_Rel, little_endian)
+        self.rela = Record("relocation table", structs.Elf_Rela, little_endian)
+        self.verdef = Record("version definition", structs.Elf_Verdef, little_endian)
+        self.verdaux = Record("version definition", structs.Elf_Verdaux, little_endian)
+        self.verneed = Record("version need", structs.Elf_Verneed, little_endian)
+        self.vernaux = Record("version need", structs.Elf_Vernaux, little_endian)
+
+
+layout_of = cache(Layout)
+
+
+def cut(data: Bytes, offset: int, size: int, what: str) -> bytes:
+    """``size`` bytes at ``offset``, which must lie inside the file."""
+    if offset + size > len(data):
+        raise ElfError(f"truncated or damaged: the {what} runs past the end of the file")
+    return data[offset : offset + size]
+
+
+def integers(data: Bytes, offset: int, count: int, width: int, little_endian: bool, what: str) -> "array[int]":
+    """An array of unsigned integers, in this machine's byte order."""
+    values = array(_UNSIGNED[width], cut(data, offset, count * width, what))
+    if little_endian != (sys.byteorder == "little"):
+        values.byteswap()
+    return values

@@ -1,0 +1,72 @@
+"""Symbol versions that a file defines and needs."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from auditor.elf.dynamic import Dynamic
+from auditor.elf.image import Bytes, ElfError
+from auditor.elf.layout import Record
+
+HIDDEN = 0x8000
+"""Set in a symbol's version index if that version is not its default."""
+INDEX = 0x7FFF
+
+_VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
+
+
+class Version(Struct, frozen=True):
+    name: str
+    file: str | None = None
+    """For a need, the library that must define it."""
+    weak: bool = False
+    hidden: bool = False
+
+
+class Versions:
+    def __init__(self, dynamic: Dynamic) -> None:
+        self.by_index: dict[int, Version] = {}
+        self.needed: list[Version] = []
+        self.defined: set[str] = set()
+        self._dynamic = dynamic
+        if (offset := dynamic.offset("DT_VERNEED")) is not None:
+            self._read_needs(offset)
+        if (offset := dynamic.offset("DT_VERDEF")) is not None:
+            self._read_definitions(offset)
+
+    def _read_needs(self, start: int) -> None:
+        data, layout = self._dynamic.image.data, self._dynamic.layout
+        for offset, (file_name, first) in _chain(layout.verneed, data, start, "vn_next", "vn_file", "vn_aux"):
+            file = os.fsdecode(self._dynamic.string(file_name))
+            fields = "vna_next", "vna_name", "vna_flags", "vna_other"
+            for _, (name, flags, index) in _chain(layout.vernaux, data, offset + first, *fields):
+                version = Version(self._name(name), file, bool(flags & _VER_FLG_WEAK), bool(index & HIDDEN))
+                self.by_index[index & INDEX] = version
+                self.needed.append(version)
+            if len(self.needed) > INDEX:
+                raise ElfError("damaged: more version needs than a symbol can refer to")
+
+    def _read_definitions(self, start: int) -> None:
+        data, layout = self._dynamic.image.data, self._dynamic.layout
+        fields = "vd_next", "vd_flags", "vd_ndx", "vd_aux"
+        for offset, (flags, index, first) in _chain(layout.verdef, data, start, *fields):
+            name = self._name(layout.verdaux.row(data, offset + first, "vda_name"))
+            self.defined.add(name)
+            if not flags & _VER_FLG_BASE:
+                self.by_index[index & INDEX] = Version(name)
+
+    def _name(self, index: int) -> str:
+        return self._dynamic.string(index).decode(errors="backslashreplace")
+
+
+def _chain(record: Record, data: Bytes, offset: int, link: str, *fields: str) -> Iterator[tuple[int, list[Any]]]:
+    """The offset and fields of each record in a linked list."""
+    for _ in range(INDEX):
+        step, *values = record.row(data, offset, link, *fields)
+        yield offset, values
+        if not step:
+            return
+        offset += step
+    raise ElfError("damaged: a chain of symbol versions does not end")
