@@ -39,7 +39,7 @@ class LoadedObject(Struct, frozen=True, kw_only=True):
     found_via: FoundVia
     needed_by: str | None
     name: str
-    """What it was first asked for by."""
+    """The file name that it was opened by."""
     needs: tuple[str, ...]
     """The paths that its own needs resolve to, then those that it opens by itself."""
     system: bool
@@ -95,12 +95,13 @@ class Binding(Struct, frozen=True, gc=False):
 
 
 class ThreadPool(Struct, frozen=True, kw_only=True):
-    """One pool of worker threads."""
+    """The threads that one runtime uses."""
 
     runtime: str
     path: str
+    """The file that owns the threads: the runtime itself, or the OpenMP or TBB runtime that it runs on."""
     threads: int
-    variable: str
+    variable: str | None
     """The variable that sets its size now or, if none is set, the one to set."""
     is_set: bool
 

@@ -53,8 +53,15 @@ class Scenario(Struct, frozen=True, kw_only=True):
     """Its name in fingerprints, which is the same in every checkout and on every machine."""
     program: str | None = None
     steps: tuple[Step, ...] = ()
+    target: str | None = None
+    """The file under audit, if there is just one: the program, or the last load."""
     env: dict[str, str] = {}
     """The variables that the process starts with."""
+    inherits_env: bool = True
+    """Whether it also has the auditor's own, as with ldd."""
     expect: dict[str, str] = {}
     cwd: str | None = None
     """Where relative paths start. The auditor's own working folder by default."""
+    workers: int | None = None
+    """How many copies of the process share the machine, if the user has said."""
+    cores: int | None = None

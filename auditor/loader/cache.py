@@ -1,0 +1,88 @@
+"""Read ``ld.so.cache``, in its new format, its old one, or the old followed by the new."""
+
+import os
+import struct
+from collections.abc import Iterator
+
+from auditor.elf.header import Architecture
+from auditor.loader.cpu import Cpu
+
+_NEW_MAGIC, _NEW_HEADER, _NEW_ENTRY = b"glibc-ld.so.cache1.1", 48, "iIIIQ"
+_OLD_MAGIC, _OLD_HEADER, _OLD_ENTRY = b"ld.so-1.7.0", 16, "iII"
+_EXTENSION_MAGIC, _TAG_HWCAPS = 0xEAA42174, 1
+_NAMED_HWCAPS = 1 << 62
+_PATH_MAX = 4096
+
+_FLAGS = {
+    ("x86_64", 64): (0x303,),
+    ("x86_64", 32): (0x803,),
+    ("aarch64", 64): (0xA03,),
+    ("ppc64", 64): (0x503,),
+    ("s390", 64): (0x403,),
+    ("sparcv9", 64): (0x103,),
+    ("riscv", 64): (0x1003,),
+    ("loongarch", 64): (0x1203,),
+    ("arm", 32): (0x903, 0xB03, 3),
+}
+"""The entry flags that each loader accepts. The others accept plain ELF and libc6 entries, 1 and 3."""
+_LEGACY_BITS = {"x86_64": 1 << 1, "avx512_1": 1 << 2, "i686": 1 << 49, "haswell": 1 << 50, "tls": 1 << 63}
+
+
+def read_cache(data: bytes, architecture: Architecture, cpu: Cpu, legacy: tuple[str, ...]) -> dict[str, str]:
+    """The one path that the loader tries for each name. Like the loader, ignore a cache that makes no sense.
+
+    ``legacy`` holds the names of the old-style capability folders that this loader searches.
+    """
+    accepted = _FLAGS.get((architecture.machine, architecture.bits), (1, 3))
+    legacy_mask = sum(_LEGACY_BITS.get(name, 0) for name in set(legacy))
+    best: dict[str, tuple[int, str]] = {}
+    try:
+        for flags, name, path, hwcaps in _entries(data, "<" if architecture.little_endian else ">"):
+            usable = hwcaps in cpu.levels if isinstance(hwcaps, str) else not hwcaps & ~legacy_mask
+            if usable and flags in accepted:
+                rank = cpu.levels.index(hwcaps) if isinstance(hwcaps, str) else len(cpu.levels)
+                if name not in best or rank < best[name][0]:
+                    best[name] = rank, path
+    except struct.error:
+        return {}
+    return {name: path for name, (_, path) in best.items()}
+
+
+def _entries(data: bytes, order: str) -> Iterator[tuple[int, str, str, int | str]]:
+    """Each entry's flags, name, path, and either a ``glibc-hwcaps`` subfolder or a mask of old-style capabilities."""
+    start = 0
+    if data.startswith(_OLD_MAGIC):
+        entries, end = _table(data, order, _OLD_ENTRY, count_at=12, offset=_OLD_HEADER)
+        start = (end + 7) & ~7
+        if not data.startswith(_NEW_MAGIC, start):
+            for flags, name, path in entries:
+                yield flags, _string(data, end + name), _string(data, end + path), 0
+    if data.startswith(_NEW_MAGIC, start):
+        entries, _ = _table(data, order, _NEW_ENTRY, count_at=start + 20, offset=start + _NEW_HEADER)
+        subfolders = _hwcaps_subfolders(data, order, start)
+        for flags, name, path, _, hwcaps in entries:
+            named = subfolders.get(hwcaps & 0xFFFFFFFF, "") if hwcaps & _NAMED_HWCAPS else hwcaps
+            yield flags, _string(data, start + name), _string(data, start + path), named
+
+
+def _table(data: bytes, order: str, entry: str, count_at: int, offset: int) -> tuple[Iterator[tuple[int, ...]], int]:
+    (count,) = struct.unpack_from(order + "I", data, count_at)
+    end = offset + count * struct.calcsize(order + entry)
+    if end > len(data):
+        raise struct.error("the table runs past the end")
+    return struct.iter_unpack(order + entry, data[offset:end]), end
+
+
+def _hwcaps_subfolders(data: bytes, order: str, start: int) -> dict[int, str]:
+    (extension,) = struct.unpack_from(order + "I", data, start + 32)
+    if extension and struct.unpack_from(order + "I", data, extension) == (_EXTENSION_MAGIC,):
+        sections, _ = _table(data, order, "IIII", count_at=extension + 4, offset=extension + 8)
+        for tag, _, offset, size in sections:
+            if tag == _TAG_HWCAPS:
+                names = struct.iter_unpack(order + "I", data[offset : offset + size])
+                return {index: _string(data, start + name) for index, (name,) in enumerate(names)}
+    return {}
+
+
+def _string(data: bytes, offset: int) -> str:
+    return os.fsdecode(data[offset : max(data.find(b"\0", offset, offset + _PATH_MAX), 0)])

@@ -1,0 +1,105 @@
+"""glibc's search for a library."""
+
+import errno
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from auditor.elf.file import ElfFile
+from auditor.elf.header import Header
+from auditor.elf.image import ElfError
+from auditor.loader.mapped import Mapped
+from auditor.loader.root import Candidate
+from auditor.loader.search import Next, PathList, Search
+
+_TOKEN = re.compile(r"\$(?:(ORIGIN|PLATFORM|LIB)(?![A-Za-z0-9_])|\{(ORIGIN|PLATFORM|LIB)\})")
+_EI_VERSION, _EI_OSABI, _EI_ABIVERSION, _EI_PAD = 6, 7, 8, 9
+_ABI_VERSIONS = {0: range(1), 3: range(4)}
+"""The OS ABIs that glibc accepts, System V and GNU, with their versions."""
+
+
+class GlibcSearch(Search):
+    def expand(self, name: str, requester: Mapped) -> str:
+        if "$" not in name:
+            return name
+        values = {"ORIGIN": requester.origin, "PLATFORM": self.platform.cpu.platform, "LIB": self.platform.lib}
+        return _TOKEN.sub(lambda token: values[token[1] or token[2]], name)
+
+    def aliases(self, mapped: Mapped) -> list[str]:
+        names = [] if mapped is self.main else [mapped.opened_as]
+        return [*names, mapped.file.soname] if mapped.file.soname else names
+
+    def means_loader(self, name: str) -> bool:
+        return name in (self.platform.path, self.platform.loader.soname)
+
+    def preloads(self) -> list[str]:
+        names = re.findall("[^: ]+", self.env.get("LD_PRELOAD", ""))
+        return [*(() if self.secure else names), *self.platform.preloads]
+
+    def _lists(self, name: str, requester: Mapped) -> Iterator[PathList]:
+        if requester.file.runpath is None:
+            for owner in self._rpath_owners(requester):
+                if owner.file.rpath and owner.file.runpath is None:
+                    yield "rpath", self._paths(name, owner.file.rpath.split(":"), owner)
+        if (library_path := self.env.get("LD_LIBRARY_PATH")) and not self.secure:
+            yield "ld_library_path", self._paths(name, re.split("[:;]", library_path), self.main)
+        if requester.file.runpath:
+            yield "runpath", self._paths(name, requester.file.runpath.split(":"), requester)
+        use_defaults = not requester.file.dynamic.has_flag("DF_1_NODEFLIB")
+        if (cached := self.platform.cache.get(name)) and (use_defaults or not self._is_trusted(cached)):
+            yield "cache", [self.absolute(cached)]
+        if use_defaults:
+            yield "default", self._paths(name, self.platform.default_folders, requester)
+
+    def _rpath_owners(self, requester: Mapped) -> Iterator[Mapped]:
+        owner: Mapped | None = requester
+        while owner and owner is not self.main:
+            yield owner
+            owner = owner.parent
+        yield self.main
+
+    def _paths(self, name: str, elements: Iterable[str], owner: Mapped) -> Iterator[str]:
+        for element in elements:
+            folder = self.absolute(self.expand(element, owner)).rstrip("/")
+            if not self.secure or self._is_allowed_when_secure(element, folder, owner):
+                for subfolder in self.platform.searched_in(folder):
+                    yield f"{subfolder}/{name}"
+
+    def _is_allowed_when_secure(self, element: str, folder: str, owner: Mapped) -> bool:
+        """``$ORIGIN`` must be a whole first component, and the program's own must lead into a default folder."""
+        origins = [token for token in _TOKEN.finditer(element) if "ORIGIN" in token[0]]
+        if any(token.start() or element[token.end() :][:1] not in ("", "/") for token in origins):
+            return False
+        return not origins or owner is not self.main or self._is_trusted(os.path.normpath(folder) + "/")
+
+    def _is_trusted(self, path: str) -> bool:
+        return path.startswith(tuple(f"{folder}/" for folder in self.platform.default_folders))
+
+    def _accept(self, candidate: Candidate) -> ElfFile | None:
+        ours, theirs = self.platform.architecture, candidate.header.architecture
+        if theirs.bits != ours.bits or theirs.machine != ours.machine:
+            return None
+        if theirs.little_endian != ours.little_endian:
+            raise ElfError("its byte order is not the process's")
+        _check_identification(candidate.header)
+        file = candidate.file
+        if file is self.platform.loader:
+            return file
+        if file.header.type == "ET_EXEC" or (file.dynamic.has_flag("DF_1_PIE") and self.platform.version >= (2, 30)):
+            raise ElfError("a program, not a library")
+        if not file.dynamic.entries:
+            raise ElfError("it has no dynamic section")
+        return file
+
+    def _after(self, error: OSError, path: str) -> Next:
+        if error.errno in (errno.ENOENT, errno.EACCES) or not self.platform.root.is_folder(os.path.dirname(path)):
+            return "path"
+        return "list"
+
+
+def _check_identification(header: Header) -> None:
+    ident = header.ident
+    if ident[_EI_ABIVERSION] not in _ABI_VERSIONS.get(ident[_EI_OSABI], ()):
+        raise ElfError("built for another operating system or ABI version")
+    if ident[_EI_VERSION] != 1 or header.version != 1 or any(ident[_EI_PAD:]):
+        raise ElfError("damaged: the ELF header has an unknown version or padding")

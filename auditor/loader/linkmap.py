@@ -1,0 +1,109 @@
+"""The files of one process, and the breadth-first walk that adds to them."""
+
+from collections import deque
+
+from auditor.elf.file import ElfFile
+from auditor.loader.mapped import Failure, Mapped
+from auditor.loader.search import Found, NotFound, Search
+from auditor.model import FoundVia
+
+
+class LinkMap:
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.objects = [search.main]
+        """In load order."""
+        self.failures: list[Failure] = []
+        self._by_name = dict.fromkeys(search.aliases(search.main), search.main)
+        # glibc does not note the main program's inode, so a cycle back to it by another name maps it again.
+        self._by_file: dict[ElfFile, Mapped] = {}
+        if search.platform.is_musl or search.main.file is search.platform.loader:
+            self._by_file[search.main.file] = search.main
+
+    def named(self, name: str) -> Mapped | None:
+        """The file that answers to ``name`` without a search."""
+        return self._by_name.get(name)
+
+    def request(self, name: str, requester: Mapped, via: FoundVia | None = None) -> Mapped | NotFound:
+        """Map one file, or find it mapped. ``via`` is for a preload or dlopen, which has no tag to explain it."""
+        search, platform = self.search, self.search.platform
+        if via is None or "/" in name:
+            name = search.expand(name, requester)
+        if mapped := self._by_name.get(name):
+            return mapped
+        if search.means_loader(name):
+            found: Found | NotFound = Found(platform.loader, platform.path, "interpreter", ())
+        else:
+            found = search.find(name, requester)
+        if isinstance(found, NotFound):
+            return found
+        if not (mapped := self._by_file.get(found.file)):
+            mapped = self._by_file[found.file] = Mapped(
+                file=found.file,
+                path=platform.root.real(found.path),
+                opened_as=found.path,
+                name=name,
+                found_via=via or found.via,
+                needed_by=None if via else requester,
+                parent=None if via == "dlopen" else requester,
+                tried=found.tried,
+            )
+            self.objects.append(mapped)
+            for alias in search.aliases(mapped):
+                self._by_name.setdefault(alias, mapped)
+        self._by_name[name] = mapped
+        return mapped
+
+    def walk(self, roots: list[Mapped]) -> list[Mapped]:
+        """Map everything that ``roots`` need. The result is their lookup order."""
+        order = list(roots)
+        queue, seen, done = deque(roots), set(roots), set()
+        while queue:
+            if (current := queue.popleft()) in done:
+                continue
+            done.add(current)
+            filtees = []
+            for need, is_filtee in self._needs(current):
+                if is_filtee and need not in done:
+                    filtees.append(need)
+                    _move_before(order, need, current)
+                    _move_before(self.objects, need, current)
+                elif need not in seen:
+                    order.append(need)
+                    queue.append(need)
+                seen.add(need)
+            queue.extendleft(reversed(filtees))
+        return order
+
+    def _needs(self, current: Mapped) -> list[tuple[Mapped, bool]]:
+        """What each of a file's tags resolves to, and whether it is a filtee."""
+        is_first_visit = current.needs is None
+        needs = []
+        for tag, name in current.file.needs:
+            if tag != "DT_NEEDED" and self.search.platform.is_musl:
+                continue
+            if isinstance(found := self.request(name, current), Mapped):
+                needs.append((found, tag != "DT_NEEDED"))
+            elif is_first_visit:
+                self.fail(name, current, found, fatal=tag != "DT_AUXILIARY")
+        current.needs = [need for need, _ in needs]
+        return needs
+
+    def fail(self, name: str, requester: Mapped | None, outcome: NotFound, fatal: bool = True) -> None:
+        failure = Failure(name=name, needed_by=requester, tried=outcome.tried, refused=outcome.refused, fatal=fatal)
+        self.failures.append(failure)
+
+    def unload(self, unwanted: set[Mapped]) -> None:
+        """Forget the files of a dlopen that failed."""
+        self.objects[:] = [mapped for mapped in self.objects if mapped not in unwanted]
+        self._by_name = {name: mapped for name, mapped in self._by_name.items() if mapped not in unwanted}
+        self._by_file = {file: mapped for file, mapped in self._by_file.items() if mapped not in unwanted}
+
+
+def _move_before(order: list[Mapped], moved: Mapped, anchor: Mapped) -> None:
+    """Put ``moved`` just before ``anchor``, unless it comes earlier already."""
+    position = order.index(anchor)
+    if moved not in order[:position]:
+        if moved in order:
+            order.remove(moved)
+        order.insert(position, moved)

@@ -1,0 +1,75 @@
+"""Start simulated processes in one root. They share every parsed file and all binding work."""
+
+import stat
+from collections.abc import Mapping
+from functools import cache
+
+from auditor.elf.file import ElfFile
+from auditor.elf.image import ElfError
+from auditor.errors import TargetError
+from auditor.loader.binding import Binder
+from auditor.loader.glibc import GlibcSearch
+from auditor.loader.mapped import Mapped
+from auditor.loader.musl import MuslSearch
+from auditor.loader.platform import NoLoader, Platform, Platforms
+from auditor.loader.process import Process
+from auditor.loader.root import Root
+from auditor.loader.search import Found, Search
+from auditor.model import FoundVia
+
+SHELL = "/bin/sh"
+"""A program that every root has, which tells its native loader."""
+
+
+class Machine:
+    def __init__(self, root: Root) -> None:
+        self.root = root
+        self._platforms = Platforms(root)
+        self._binders = cache(Binder)
+
+    def read(self, path: str) -> ElfFile:
+        """A file that the user named, so any fault in it ends the audit."""
+        try:
+            return self.root.open(path).file
+        except OSError as error:
+            raise TargetError(self.root.display(path), error.strerror or "unreadable") from None
+        except ElfError as error:
+            raise TargetError(self.root.display(path), str(error)) from None
+
+    def platform_of(self, path: str) -> Platform:
+        try:
+            return self._platforms.of(self.read(path), path)
+        except NoLoader as error:
+            cause = f"{error}; pass --sysroot with the root of a system that it runs on"
+            raise TargetError(self.root.display(path), cause) from None
+
+    def can_find(self, name: str) -> bool:
+        """Whether the root's own loader knows a library by this name."""
+        platform = self.platform_of(SHELL)
+        folders = platform.default_folders
+        return name in platform.cache or any(self.root.exists(f"{folder}/{name}") for folder in folders)
+
+    def start(self, path: str, env: Mapping[str, str], cwd: str, via: FoundVia = "target") -> Process:
+        """Run a program, or resolve a library as ldd does."""
+        file, platform, real = self.read(path), self.platform_of(path), self.root.real(path)
+        # The kernel resolves links in a program's path. Before glibc 2.42, ldd takes a library's path as given.
+        as_given = not file.is_program and (platform.is_musl or platform.version < (2, 42))
+        main = Mapped(file=file, path=real, opened_as=path if as_given else real, name=path, found_via=via)
+        secure = file.is_program and bool(self.root.open(path).mode & (stat.S_ISUID | stat.S_ISGID))
+        return Process(_search(platform, main, env, cwd, secure), self._binder(platform, env))
+
+    def start_unknown_host(self, platform: Platform, env: Mapping[str, str], cwd: str) -> Process:
+        """A program of which nothing is known, but that it uses the C library, which stands in for it."""
+        main = Mapped(file=platform.loader, path=platform.path, opened_as=platform.path, name="", found_via="host")
+        search = _search(platform, main, env, cwd, secure=False)
+        if not platform.is_musl and isinstance(libc := search.find("libc.so.6", main), Found):
+            main.file, main.opened_as, main.name = libc.file, libc.path, "libc.so.6"
+        main.path = self.root.real(main.opened_as)
+        return Process(search, self._binder(platform, env), hostless=True)
+
+    def _binder(self, platform: Platform, env: Mapping[str, str]) -> Binder:
+        return self._binders(platform.is_musl, "LD_DYNAMIC_WEAK" in env and not platform.is_musl)
+
+
+def _search(platform: Platform, main: Mapped, env: Mapping[str, str], cwd: str, secure: bool) -> Search:
+    return (MuslSearch if platform.is_musl else GlibcSearch)(platform, main, env, cwd, secure)

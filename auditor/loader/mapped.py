@@ -1,0 +1,89 @@
+"""The things in a simulated process: mapped files, the groups that they came in, and needs that failed."""
+
+import os
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from auditor.elf.file import ElfFile
+from auditor.loader.binding import Links
+from auditor.model import FoundVia
+from auditor.scenario import Load
+
+
+class Mapped(Struct, eq=False, kw_only=True):
+    """A file in a process: the loader's link map."""
+
+    file: ElfFile
+    path: str
+    """The real path."""
+    opened_as: str
+    name: str
+    """What it was first asked for by."""
+    found_via: FoundVia
+    needed_by: "Mapped | None" = None
+    parent: "Mapped | None" = None
+    """Whose RPATH it inherits: its first requester, unless that used dlopen."""
+    tried: tuple[str, ...] = ()
+    """The paths tried in vain before this one."""
+    needs: "list[Mapped] | None" = None
+    """What its needs resolve to, once the loader has come to it."""
+    opens: "list[Mapped]" = []
+    """What it opens with dlopen."""
+    groups: "list[Group]" = []
+    """Every group that holds it. The first brought it in."""
+    links: Links = Links()
+    lazy: bool = False
+    """Whether its calls are bound at first use."""
+
+    def __repr__(self) -> str:
+        return f"<{self.path}>"
+
+    @property
+    def origin(self) -> str:
+        """The value of ``$ORIGIN``, in which links are not followed."""
+        return os.path.dirname(self.opened_as)
+
+    @property
+    def certain(self) -> bool:
+        return any(group.load is None or group.load.certain for group in self.groups)
+
+    def chain(self) -> "list[Mapped]":
+        """The requesters that lead to it, from a target or a load down to itself."""
+        chain = [self]
+        while requester := chain[-1].needed_by:
+            chain.append(requester)
+        return chain[::-1]
+
+    def closure(self) -> "Iterator[Mapped]":
+        """Itself and all that it needs, breadth first."""
+        queue, seen = [self], {self}
+        for member in queue:
+            yield member
+            for need in member.needs or ():
+                if need not in seen:
+                    seen.add(need)
+                    queue.append(need)
+
+
+class Group(Struct, eq=False, kw_only=True):
+    """What start-up or one dlopen brings together: a root and its closure, in lookup order."""
+
+    root: Mapped
+    members: list[Mapped]
+    load: Load | None
+    """None for start-up."""
+
+
+class Failure(Struct, frozen=True, kw_only=True):
+    """A library that the loader does not find, or refuses."""
+
+    name: str
+    needed_by: Mapped | None
+    tried: tuple[str, ...]
+    refused: str | None = None
+    """Why the last path tried cannot be loaded."""
+    load: Load | None = None
+    """The dlopen that fails because of it."""
+    fatal: bool = True
+    """False for a preload or an auxiliary filter, which the loader skips."""

@@ -1,0 +1,62 @@
+"""musl's search for a library."""
+
+import errno
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from auditor.elf.file import ElfFile
+from auditor.elf.image import ElfError
+from auditor.loader.mapped import Mapped
+from auditor.loader.root import Candidate
+from auditor.loader.search import Next, PathList, Search
+
+_BUILT_IN = tuple(f"lib{name}." for name in ("c", "pthread", "rt", "m", "dl", "util", "xnet"))
+_ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
+_PASSED_OVER = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENAMETOOLONG)
+
+
+class MuslSearch(Search):
+    def expand(self, name: str, requester: Mapped) -> str:
+        return name
+
+    def aliases(self, mapped: Mapped) -> list[str]:
+        return []
+
+    def means_loader(self, name: str) -> bool:
+        return name.startswith(_BUILT_IN) or name == self.platform.path
+
+    def preloads(self) -> list[str]:
+        return [] if self.secure else re.findall(r"[^:\s]+", self.env.get("LD_PRELOAD", ""))
+
+    def _lists(self, name: str, requester: Mapped) -> Iterator[PathList]:
+        if not self.secure:
+            yield "ld_library_path", self._paths(name, _split(self.env.get("LD_LIBRARY_PATH", "")))
+        owner: Mapped | None = requester
+        while owner:
+            yield "rpath" if owner.file.runpath is None else "runpath", self._paths(name, self._folders_of(owner))
+            owner = owner.parent or (None if owner is self.main else self.main)
+        yield "default", self._paths(name, self.platform.default_folders)
+
+    def _folders_of(self, owner: Mapped) -> list[str]:
+        tag = (owner.file.rpath if owner.file.runpath is None else owner.file.runpath) or ""
+        if "$" in _ORIGIN.sub("", tag) or ("$" in tag and self.secure and owner is self.main):
+            return []
+        return _split(_ORIGIN.sub(lambda _: owner.origin, tag))
+
+    def _paths(self, name: str, folders: Iterable[str]) -> Iterator[str]:
+        return (self.absolute(os.path.join(folder, name)) for folder in folders)
+
+    def _accept(self, candidate: Candidate) -> ElfFile | None:
+        if (architecture := candidate.header.architecture) != self.platform.architecture:
+            raise ElfError(f"built for {architecture}")
+        if not candidate.file.dynamic.entries:
+            raise ElfError("it has no dynamic section")
+        return candidate.file
+
+    def _after(self, error: OSError, path: str) -> Next:
+        return "path" if error.errno in _PASSED_OVER else "stop"
+
+
+def _split(text: str) -> list[str]:
+    return re.findall("[^:\n]+", text)

@@ -1,0 +1,147 @@
+"""A simulated process: start-up, then any number of dlopen calls."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from auditor.elf.file import ElfFile
+from auditor.loader.binding import Binder
+from auditor.loader.linkmap import LinkMap
+from auditor.loader.mapped import Group, Mapped
+from auditor.loader.search import NotFound, Search
+from auditor.scenario import Load
+
+
+class Process:
+    """Starts when it is made.
+
+    A library as the main file is resolved as ldd resolves it, but bound as if an unknown host had opened it with
+    ``RTLD_LOCAL | RTLD_NOW``, so it stays out of the global scope.
+    """
+
+    def __init__(self, search: Search, binder: Binder, hostless: bool = False) -> None:
+        self.platform = search.platform
+        self.main = search.main
+        self.binder = binder
+        self.env = dict(search.env)
+        """The environment now. The loader keeps the one that it started with."""
+        self.map = LinkMap(search)
+        self.groups: list[Group] = []
+        self.global_scope: dict[Mapped, Group] = {}
+        """In lookup order, each with the group that put it there."""
+        self.by_file: dict[ElfFile, Mapped] = {}
+        self._unique: dict[str, ElfFile] = {}
+        self._waiting: list[Mapped] = []
+        """Lazily bound files with calls that nothing provides yet."""
+        self._start(hostless)
+
+    @property
+    def objects(self) -> list[Mapped]:
+        return self.map.objects
+
+    def _start(self, hostless: bool) -> None:
+        preloads = []
+        for name in self.map.search.preloads() if self.main.file.dynamic.entries else ():
+            if isinstance(found := self.map.request(name, self.main, "preload"), NotFound):
+                self.map.fail(name, None, found, fatal=False)
+            else:
+                preloads.append(found)
+        if hostless:
+            self.objects.sort(key=lambda mapped: mapped is self.main)
+        roots = [*preloads, self.main] if hostless else [self.main, *preloads]
+        group = Group(root=self.main, members=self.map.walk(list(dict.fromkeys(roots))), load=None)
+        if hostless or self.main.file.is_program:
+            shared = set(group.members)
+        else:
+            shared = {member for preload in preloads for member in preload.closure()}
+        self.global_scope = {member: group for member in group.members if member in shared}
+        self._link(group, lazy=self.main.file.is_program)
+
+    def dlopen(self, load: Load, caller: Mapped | None = None) -> Group | None:
+        """Open a library. Its group is returned unless it is not found, or may fail and does."""
+        failures = self.map.failures
+        earlier = len(failures)
+        group = None
+        if isinstance(root := self.map.request(load.path, caller or self.main, "dlopen"), NotFound):
+            self.map.fail(load.path, caller, root)
+        else:
+            group = Group(root=root, members=self.map.walk([root]), load=load)
+        failures[earlier:] = [replace(failure, load=load) for failure in failures[earlier:]]
+        if group is None:
+            return None
+        if not load.certain and any(failure.fatal for failure in failures[earlier:]):
+            self.map.unload({member for member in group.members if not member.groups})
+            return None
+        if caller:
+            caller.opens.append(group.root)
+            group.root.needed_by = group.root.needed_by if group.root.groups else caller
+        self._link(group, load.lazy)
+        if load.mode == "global":
+            for member in group.members:
+                self.global_scope.setdefault(member, group)
+        self._bind_waiting_calls()
+        return group
+
+    def scope(self, mapped: Mapped) -> list[Mapped]:
+        """Where a file's lookups search now, in order."""
+        first, *later = (group.members for group in mapped.groups)
+        load = mapped.groups[0].load
+        if self.platform.is_musl:
+            lists = [self.global_scope, first, *later]
+        elif load and load.mode == "deepbind":
+            lists = [first, self.global_scope, *later]
+        else:
+            lists = [[mapped] if mapped.file.symbolic else [], self.global_scope, first, *later]
+        return list(dict.fromkeys(member for members in lists for member in members))
+
+    def _link(self, group: Group, lazy: bool) -> None:
+        self.groups.append(group)
+        new = {member for member in group.members if not member.groups}
+        for member in group.members:
+            member.groups.append(group)
+            self.by_file.setdefault(member.file, member)
+        scopes: dict[Mapped | None, list[ElfFile]] = {}
+        for member in _relocation_order(group, new):
+            # New files share one scope, except those that put themselves first.
+            if (owner := member if member.file.symbolic else None) not in scopes:
+                scopes[owner] = [mapped.file for mapped in self.scope(member)]
+            member.links = self.binder.bind(member.file, scopes[owner])
+            self._share_unique_symbols(member)
+            member.lazy = lazy and not member.file.binds_now and not self.map.search.env.get("LD_BIND_NOW")
+            if member.lazy and any(reference.use == "call" for reference in member.links.unmet):
+                self._waiting.append(member)
+
+    def _share_unique_symbols(self, mapped: Mapped) -> None:
+        """The first unique definition that any lookup lands on answers all that land on one later."""
+        moves = {}
+        for reference, provider in mapped.links.unique:
+            if reference.use == "copy":
+                self._unique.setdefault(reference.symbol.name, mapped.file)
+            elif (first := self._unique.setdefault(reference.symbol.name, provider)) is not provider:
+                moves[reference] = first
+        if moves:
+            mapped.links = mapped.links.moved(moves)
+
+    def _bind_waiting_calls(self) -> None:
+        """A lazy call can reach a library that was opened later. It is bound as soon as one provides it."""
+        for mapped in self._waiting:
+            calls = {reference for reference in mapped.links.unmet if reference.use == "call"}
+            now = self.binder.bind(mapped.file, [member.file for member in self.scope(mapped)])
+            if moves := {call: file for file, references in now.providers.items() for call in calls & references}:
+                mapped.links = mapped.links.moved(moves)
+
+
+def _relocation_order(group: Group, new: set[Mapped]) -> Iterator[Mapped]:
+    """Needs before their users: glibc's depth-first sort, which starts from the last file and ends with the root."""
+    pending = new - {group.root}
+    for start in reversed(group.members):
+        stack = [(start, iter(start.needs or ()))] if start in pending else []
+        pending.discard(start)
+        while stack:
+            if need := next((need for need in stack[-1][1] if need in pending), None):
+                pending.remove(need)
+                stack.append((need, iter(need.needs or ())))
+            else:
+                yield stack.pop()[0]
+    if group.root in new:
+        yield group.root

@@ -1,0 +1,96 @@
+"""Find the file for one name. The subclasses hold what glibc and musl each do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from auditor.elf.file import ElfFile
+from auditor.elf.image import ElfError
+from auditor.loader.mapped import Mapped
+from auditor.loader.platform import Platform
+from auditor.loader.root import Candidate
+from auditor.model import FoundVia
+
+Next = Literal["path", "list", "stop"]
+PathList = tuple[FoundVia, Iterable[str]]
+
+
+class Found(Struct, frozen=True):
+    file: ElfFile
+    path: str
+    via: FoundVia
+    tried: tuple[str, ...]
+
+
+class NotFound(Struct, frozen=True):
+    tried: tuple[str, ...]
+    refused: str | None = None
+
+
+class Search(ABC):
+    """The search of one process."""
+
+    def __init__(self, platform: Platform, main: Mapped, env: Mapping[str, str], cwd: str, secure: bool) -> None:
+        self.platform = platform
+        self.main = main
+        self.env = env
+        self.cwd = cwd
+        self.secure = secure
+        """Whether the program is set-uid or set-gid."""
+
+    def find(self, name: str, requester: Mapped) -> Found | NotFound:
+        """Where the search for ``name`` ends."""
+        return next(self.find_all(name, requester))
+
+    def find_all(self, name: str, requester: Mapped) -> Iterator[Found | NotFound]:
+        """Where the search ends, and then where it would end if that file were not there."""
+        tried: dict[str, None] = {}
+        lists: Iterable[PathList] = [("path", [self.absolute(name)])] if "/" in name else self._lists(name, requester)
+        for via, paths in lists:
+            for path in paths:
+                try:
+                    if file := self._accept(self.platform.root.open(path)):
+                        yield Found(file, path, via, tuple(tried))
+                    tried[path] = None
+                except ElfError as error:
+                    yield NotFound((*(other for other in tried if other != path), path), str(error))
+                except OSError as error:
+                    tried[path] = None
+                    if (after := self._after(error, path)) == "stop":
+                        yield NotFound(tuple(tried), error.strerror)
+                    elif after == "list":
+                        break
+        yield NotFound(tuple(tried))
+
+    def absolute(self, path: str) -> str:
+        return path if path.startswith("/") else f"{self.cwd.rstrip('/')}/{path}"
+
+    @abstractmethod
+    def expand(self, name: str, requester: Mapped) -> str:
+        """A needed name with its tokens replaced."""
+
+    @abstractmethod
+    def aliases(self, mapped: Mapped) -> list[str]:
+        """The names that a mapped file answers to without a search, beside those that it was asked for by."""
+
+    @abstractmethod
+    def means_loader(self, name: str) -> bool:
+        """Whether a name stands for the loader itself."""
+
+    @abstractmethod
+    def preloads(self) -> list[str]:
+        """The names to load before the program's needs."""
+
+    @abstractmethod
+    def _lists(self, name: str, requester: Mapped) -> Iterator[PathList]:
+        """The paths to try for a name without a slash, in the lists that they come from."""
+
+    @abstractmethod
+    def _accept(self, candidate: Candidate) -> ElfFile | None:
+        """The file if it is taken, None if it is skipped. Raises `ElfError` if the loader stops at it."""
+
+    @abstractmethod
+    def _after(self, error: OSError, path: str) -> Next:
+        """What the loader goes on to when a path cannot be opened."""

@@ -1,0 +1,34 @@
+"""The loader's check that each library defines the versions that were linked against."""
+
+from collections.abc import Iterator
+
+from auditor.elf.versions import Version
+from auditor.loader.mapped import Mapped
+from auditor.loader.process import Process
+from auditor.loader.search import Found
+
+
+def missing_versions(process: Process, consumer: Mapped) -> Iterator[tuple[Mapped, Version]]:
+    """Each version that stops ``consumer`` from loading, with the file that should define it."""
+    if process.platform.is_musl:
+        return
+    for version in consumer.file.symbols.versions.needed:
+        if not (provider := process.map.named(version.file or "")):
+            continue
+        table = provider.file.symbols
+        if table.versions.defined:
+            if version.name not in table.versions.defined and not version.weak:
+                yield provider, version
+        elif not table.has_version_table and process.platform.version < (2, 41):
+            # The check passes, but the first lookup that ends in this file fails an assertion.
+            bound = consumer.links.providers.get(provider.file, ())
+            if any(reference.symbol.version == version for reference in bound):
+                yield provider, version
+
+
+def file_with_versions(process: Process, consumer: Mapped, name: str, versions: set[str]) -> str | None:
+    """A file that lost the search for ``name``, and defines all of ``versions``."""
+    for found in process.map.search.find_all(name, consumer):
+        if isinstance(found, Found) and versions <= found.file.symbols.versions.defined:
+            return process.platform.root.real(found.path)
+    return None
