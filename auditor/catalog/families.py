@@ -1,0 +1,56 @@
+"""Families: sets of symbol names that rules treat alike."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Literal
+
+from auditor.catalog.base import Entry, Id
+from auditor.globs import Words, matcher
+from auditor.model import Kind
+
+Nature = Literal["runtime", "fragile", "harmless", "host", "other"]
+
+
+class Family(Entry, frozen=True):
+    name: Id
+    nature: Nature = "other"
+    """``runtime``: a runtime's interface. ``fragile``: known to break when two copies mix. ``harmless``: made to be
+    replaced. ``host``: supplied by the program that loads a plug-in."""
+    symbols: Words = ()
+    pattern: str | None = None
+    """A regular expression for whole names, where globs would be too many."""
+    runtime: Kind | None = None
+    """The kind of runtime that answers these calls."""
+    markers: tuple[str, ...] = ()
+    """A file that exports one of these holds the code itself."""
+    home: Words = ()
+    """Names of the libraries that are meant to hold it."""
+
+    def __post_init__(self) -> None:
+        if not self.symbols and not self.pattern:
+            raise ValueError("A family needs `symbols` or a `pattern`")
+        if (self.nature == "runtime") != (self.runtime is not None):
+            raise ValueError("`nature: runtime` and `runtime` go together")
+
+
+OTHER = Family(name="other", symbols="*")
+
+
+def classifier(families: Iterable[Family]) -> Callable[[str], Family]:
+    """A function that gives the first of ``families`` that holds a name, or else `OTHER`."""
+    tests: list[tuple[Callable[[str], object], Family]] = []
+    for family in families:
+        if family.symbols:
+            tests.append((matcher(family.symbols), family))
+        if family.pattern:
+            tests.append((re.compile(family.pattern, re.VERBOSE).fullmatch, family))
+
+    @cache
+    def family_of(name: str) -> Family:
+        for test, family in tests:
+            if test(name):
+                return family
+        return OTHER
+
+    return family_of

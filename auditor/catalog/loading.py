@@ -1,0 +1,83 @@
+"""Gather the built-in YAML files and the user's into one catalog."""
+
+import os
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import field
+
+from auditor.catalog.base import Entry, check_pattern
+from auditor.catalog.families import Family
+from auditor.catalog.profiles import Profile
+from auditor.catalog.rules import Rule
+from auditor.catalog.signatures import Signature
+from auditor.catalog.traits import Trait
+from auditor.documents.validation import Invalid
+from auditor.documents.yamlfile import YamlFile
+from auditor.errors import DocumentError
+from auditor.model import Severity
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+BUILT_IN = next(filter(os.path.isdir, (f"{_PACKAGE}/rules", f"{os.path.dirname(_PACKAGE)}/rules")))
+"""Inside the package once installed, and beside it in a checkout."""
+
+
+class RuleFile(Entry, frozen=True):
+    """A file of linkaudit rules, runtime signatures, traits, symbol families and load profiles."""
+
+    version: Literal[1]
+    rules: tuple[Rule, ...] = ()
+    levels: dict[str, Severity] = field(default_factory=dict)
+    """New levels for rules that are defined elsewhere."""
+    signatures: tuple[Signature, ...] = ()
+    traits: tuple[Trait, ...] = ()
+    families: tuple[Family, ...] = ()
+    profiles: tuple[Profile, ...] = ()
+
+
+class Catalog:
+    """The user's signatures and families are tried before the built-in ones."""
+
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        built_in = [_read(path) for path in _listed(BUILT_IN)]
+        unique_paths = {os.path.realpath(file): file for path in paths for file in yaml_files(path)}
+        self.users_files = [_read(path) for path in unique_paths.values()]
+        for source, content in self.users_files:
+            _check_patterns(source, content)
+        self.files = built_in + self.users_files
+        contents = [content for _, content in self.users_files + built_in]
+        self.signatures = [signature for content in contents for signature in content.signatures]
+        self.traits = [trait for content in contents for trait in content.traits]
+        self.families = [family for content in contents for family in content.families]
+        self.profiles = [profile for _, content in self.users_files for profile in content.profiles]
+        """The user's. The built-in ones are read only when imports are audited."""
+
+
+def yaml_files(path: str) -> list[str]:
+    """The file itself, or the YAML files in a folder and below it."""
+    if not os.path.isdir(path):
+        return [path]
+    folders = sorted(folder for folder, _, _ in os.walk(path) if "/." not in folder[len(path.rstrip("/")) :])
+    if not (files := [file for folder in folders for file in _listed(folder)]):
+        raise DocumentError(f"{path}: the folder holds no .yaml or .yml file")
+    return files
+
+
+def _listed(folder: str) -> list[str]:
+    names = (name for name in os.listdir(folder) if name.lower().endswith((".yaml", ".yml")) and name[0] != ".")
+    return [os.path.join(folder, name) for name in sorted(names)]
+
+
+def _read(path: str) -> tuple[YamlFile, RuleFile]:
+    source = YamlFile(path)
+    return source, source.as_record(RuleFile)
+
+
+def _check_patterns(source: YamlFile, content: RuleFile) -> None:
+    """The built-in patterns are left to the tests, since compiling them all would slow every run."""
+    for index, family in enumerate(content.families):
+        with source.checking("families", index):
+            try:
+                check_pattern(f"(?x){family.pattern or ''}")
+            except ValueError as error:
+                raise Invalid(("pattern",), str(error)) from None

@@ -1,0 +1,46 @@
+"""Rules as they are written. Their selectors are checked against the facts when they are compiled."""
+
+from typing import Any
+
+from auditor.catalog.base import Entry, Id
+from auditor.globs import Words
+from auditor.model import Severity
+
+Selector = dict[str, Any]
+
+
+class Unique(Entry, frozen=True):
+    """All the facts selected must agree on the field ``by``."""
+
+    select: Selector
+    by: str
+
+
+class Examples(Entry, frozen=True):
+    """Each example is the list of facts of one imagined process."""
+
+    fires: tuple[tuple[Selector, ...], ...] = ()
+    passes: tuple[tuple[Selector, ...], ...] = ()
+
+
+class Rule(Entry, frozen=True):
+    id: Id
+    severity: Severity
+    message: str
+    summary: str = ""
+    consequence: Words = ()
+    fix: Words = ()
+    """Of a list of lines, those with a placeholder that has no value are left out."""
+    when: tuple[Selector, ...] = ()
+    forbid: Selector | None = None
+    require: Selector | None = None
+    unique: Unique | None = None
+    replaces: Words = ()
+    """Less specific rules, which stay silent about a cause that this one reports."""
+    once: bool = False
+    """Whether all its matches in a process make one finding, rather than one for each cause."""
+    examples: Examples = Examples()
+
+    def __post_init__(self) -> None:
+        if [self.forbid, self.require, self.unique].count(None) != 2:
+            raise ValueError("A rule needs exactly one of `forbid`, `require` and `unique`")

@@ -1,0 +1,116 @@
+"""Signatures: how to know a runtime by the content of its files."""
+
+from typing import Generic, TypeVar
+
+from msgspec import field
+
+from auditor.catalog.base import Entry, Id, check_pattern
+from auditor.globs import Words, is_glob, words
+from auditor.model import Integers, Kind, Threading
+from auditor.scenario import Mode
+
+T = TypeVar("T")
+
+
+class Test(Entry, frozen=True):
+    """A test of one file. Every key must hold, and a list means "one of"."""
+
+    exports: Words = ()
+    imports: Words = ()
+    needs: Words = ()
+    soname: Words = ()
+    text: Words = ()
+    all: tuple["Test", ...] = ()
+    any: tuple["Test", ...] = ()
+    not_: "Test | None" = field(default=None, name="not")
+
+    def __post_init__(self) -> None:
+        if not any(getattr(self, name) for name in self.__struct_fields__):
+            raise ValueError("An empty test would match every file")
+        if any(map(is_glob, words(self.exports))):
+            raise ValueError("`exports` takes whole names, since the loader's hash table cannot be searched by pattern")
+        if "" in words(self.text):
+            raise ValueError("An empty `text` would match every file")
+
+
+class Case(Entry, Generic[T], frozen=True):
+    """A value, if a test passes. In a list, the first case that applies wins."""
+
+    is_: T = field(name="is")
+    if_: Test | None = field(default=None, name="if")
+
+
+class Banner(Entry, frozen=True):
+    """Where a version is written: ``pattern``, searched around the text ``near``, captures it."""
+
+    near: str
+    pattern: str
+
+    def __post_init__(self) -> None:
+        check_pattern(self.pattern)
+
+
+class Choice(Entry, frozen=True):
+    """Files that a runtime opens, if all the conditions given hold."""
+
+    open: Words
+    """File names, in which ``{suffix}`` stands for the end of the opener's SONAME, such as ``.so.2``."""
+    values: Words = ()
+    """The opening's variable has one of these values, in any letter case."""
+    loaded: Words = ()
+    """A file that answers to one of these names is loaded already."""
+    if_: Test | None = field(default=None, name="if")
+
+
+class Opening(Entry, frozen=True):
+    """One decision that a runtime takes at first use. The first choice that applies wins."""
+
+    choices: tuple[Choice, ...]
+    variable: str | None = None
+    mode: Mode = "global"
+    folders: tuple[str, ...] = (".",)
+    """Tried before the loader's own search, starting from the opener's folder."""
+
+
+class Part(Entry, frozen=True):
+    """One kind of file that is, or holds, some of a runtime."""
+
+    match: Test
+    part: Id | None = None
+    """Named parts in one process make one runtime together. A file without a name is a whole runtime."""
+    joins: bool = False
+    """Whether it is a front end, which counts as part of the runtime that it needs."""
+    static: bool | Test = False
+    """Whether the runtime is linked into a library that is something else."""
+    layer: tuple[Case[str], ...] | str | None = None
+    """Another word for its threading, for rules: MKL's ``intel`` and ``gnu`` layers are both ``openmp``."""
+    threading: tuple[Case[Threading], ...] | Threading | None = None
+    integers: tuple[Case[Integers], ...] | Integers | None = None
+    banner: Banner | None = None
+    version: tuple[Case[str], ...] = ()
+    opens: tuple[Opening, ...] = ()
+
+
+class ThreadControl(Entry, frozen=True):
+    """How a runtime decides on its number of threads."""
+
+    variables: tuple[str, ...] = ()
+    """The first that is set wins."""
+    threading: Threading | None = None
+    """The build that this is for. By default, any."""
+    default: int | None = None
+    """The number when none is set. By default, one for each core."""
+    capped: bool = False
+    """Whether it never starts more threads than there are cores."""
+    limit: str | None = None
+    """A variable that caps the number."""
+
+
+class Signature(Entry, frozen=True):
+    """One vendor's runtime. For each kind, a file gets the first part of the first signature that matches it."""
+
+    kind: Kind
+    vendor: Id
+    name: str
+    files: tuple[Part, ...]
+    threads: tuple[ThreadControl, ...] = ()

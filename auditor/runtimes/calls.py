@@ -1,0 +1,105 @@
+"""Who does the maths: which runtime answers each library's BLAS, LAPACK and OpenMP calls."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from auditor.catalog.families import Family
+from auditor.loader.binding import References
+from auditor.loader.mapped import Mapped
+from auditor.loader.process import Process
+from auditor.model import Kind
+from auditor.runtimes.instances import Instance, find_instances
+from auditor.runtimes.recognition import Recogniser
+
+
+class CallGroup(Struct, frozen=True, kw_only=True):
+    """The calls of one family that one file makes to another, or to a runtime inside itself."""
+
+    consumer: Mapped
+    family: Family
+    provider: Mapped
+    runtime: Instance | None
+    """None for a provider that is no runtime, such as a LAPACK without a BLAS."""
+    references: References
+    own: bool = True
+    """False if the consumer's own closure would have sent them to another runtime."""
+    displaced: tuple[Instance, ...] = ()
+    """The other runtimes in the consumer's own closure that could have answered."""
+
+
+class Inventory:
+    """The runtimes of a process, and the calls to them."""
+
+    def __init__(self, process: Process, recogniser: Recogniser) -> None:
+        self._process = process
+        self._recogniser = recogniser
+        self.runtimes = find_instances(process, recogniser)
+        self._holding = {(mapped, runtime.kind): runtime for runtime in self.runtimes for mapped in runtime.members}
+
+    def of_kind(self, kind: Kind | None) -> list[Instance]:
+        return [runtime for runtime in self.runtimes if runtime.kind == kind]
+
+    def held_by(self, mapped: Mapped, kind: Kind | None) -> Instance | None:
+        """The runtime of a kind that a file is, is part of, or has inside it."""
+        return self._holding.get((mapped, kind)) if kind else None
+
+    def callers(self, runtime: Instance) -> list[Mapped]:
+        return list(dict.fromkeys(calls.consumer for calls in self.calls if calls.runtime is runtime))
+
+    def is_idle(self, runtime: Instance) -> bool:
+        """Whether another runtime takes every call that was meant for it."""
+        return not self.callers(runtime) and any(runtime in calls.displaced for calls in self.calls)
+
+    @cached_property
+    def calls(self) -> list[CallGroup]:
+        if not self.runtimes:
+            return []
+        recogniser = self._recogniser
+        providers = [
+            mapped
+            for mapped in self._process.by_file.values()
+            if recogniser.identities(mapped.file)
+            or any(family.runtime for family in recogniser.families_held(mapped.file))
+        ]
+        return [calls for consumer in self._process.objects for calls in self._calls_of(consumer, providers)]
+
+    def _calls_of(self, consumer: Mapped, providers: list[Mapped]) -> Iterator[CallGroup]:
+        answered: set[Family] = set()
+        for provider in providers:
+            references = consumer.links.providers.get(provider.file) if provider is not consumer else None
+            for family, calls in self._recogniser.runtime_calls(references).items() if references else ():
+                # A runtime's calls to its own interface say nothing about its users.
+                if not (inner := self.held_by(consumer, family.runtime)) or inner.linkage == "static":
+                    answered.add(family)
+                    yield self._group(consumer, family, provider, calls)
+        for family in self._recogniser.catalog.families:
+            inner = self.held_by(consumer, family.runtime)
+            if inner and inner.linkage == "static" and family not in answered and self._holds(consumer, family):
+                yield CallGroup(
+                    consumer=consumer, family=family, provider=consumer, runtime=inner, references=frozenset()
+                )
+
+    def _holds(self, mapped: Mapped, family: Family) -> bool:
+        """A hidden copy exports nothing, and is only known to hold the family that is named after its kind."""
+        return family.name == family.runtime or family in self._recogniser.families_held(mapped.file)
+
+    def _group(self, consumer: Mapped, family: Family, provider: Mapped, references: References) -> CallGroup:
+        runtime = self.held_by(provider, family.runtime)
+        able: list[Instance] = []
+        if any(other is not runtime for other in self.of_kind(family.runtime)):
+            satisfies = self._process.binder.satisfies
+            for member in consumer.closure():
+                holder = self.held_by(member, family.runtime)
+                if holder and holder not in able and any(satisfies(member.file, call) for call in references):
+                    able.append(holder)
+        return CallGroup(
+            consumer=consumer,
+            family=family,
+            provider=provider,
+            runtime=runtime,
+            references=references,
+            own=not able or able[0] is runtime,
+            displaced=tuple(other for other in able if other is not runtime),
+        )

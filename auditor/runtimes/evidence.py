@@ -1,0 +1,47 @@
+"""Apply a signature's tests to a file, keeping what made them pass."""
+
+from collections.abc import Iterator
+
+from auditor.catalog.signatures import Test
+from auditor.elf.file import ElfFile
+from auditor.globs import first_match, is_glob, words
+
+
+def evidence(test: Test, file: ElfFile) -> list[str] | None:
+    """What in ``file`` passes ``test``, or None if it fails."""
+    found: list[str] = []
+    for clues in _checks(test, file):
+        if clues is None:
+            return None
+        found += clues
+    return found
+
+
+def passes(test: Test | None, file: ElfFile) -> bool:
+    return test is None or evidence(test, file) is not None
+
+
+def _checks(test: Test, file: ElfFile) -> Iterator[list[str] | None]:
+    """The outcome of each key, cheapest first."""
+    if test.soname:
+        yield _clue("SONAME {}", first_match(test.soname, [file.soname or ""]))
+    if test.needs:
+        yield _clue("needs {}", first_match(test.needs, file.needed))
+    if test.exports:
+        yield _clue("exports {}", next(filter(file.symbols.export, words(test.exports)), None))
+    if test.imports:
+        names = words(test.imports)
+        pool = file.symbols.imports if any(map(is_glob, names)) else file.symbols.imports.intersection(names)
+        yield _clue("imports {}", first_match(names, pool))
+    for part in test.all:
+        yield evidence(part, file)
+    if test.any:
+        yield next((clues for part in test.any if (clues := evidence(part, file)) is not None), None)
+    if test.text:
+        yield _clue("text {!r}", next((text for text in words(test.text) if text.encode() in file.constants), None))
+    if test.not_:
+        yield None if passes(test.not_, file) else []
+
+
+def _clue(form: str, found: str | None) -> list[str] | None:
+    return None if found is None else [form.format(found)]

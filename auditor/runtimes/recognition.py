@@ -1,0 +1,107 @@
+"""What a single file is, by its content alone."""
+
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import TypeVar
+
+from msgspec import Struct
+
+from auditor.catalog.families import Family, classifier
+from auditor.catalog.loading import Catalog
+from auditor.catalog.signatures import Banner, Case, Part, Signature
+from auditor.elf.file import ElfFile
+from auditor.elf.symbols import Reference
+from auditor.loader.binding import References
+from auditor.model import Integers, Kind, Threading
+from auditor.runtimes.evidence import evidence, passes
+
+T = TypeVar("T", bound=str)
+
+_BANNER_REACH = 80
+
+
+class Identity(Struct, frozen=True, eq=False, kw_only=True):
+    """A file's share in a runtime. None stands for what this part does not decide."""
+
+    signature: Signature
+    part: Part
+    static: bool
+    layer: str | None
+    threading: Threading | None
+    integers: Integers | None
+    version: str | None
+    evidence: tuple[str, ...]
+
+
+class Recogniser:
+    """Answers questions about files, each of them once."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.identities = cache(self._identities)
+        self.has_trait = cache(self._has_trait)
+        self.families_held = cache(self._families_held)
+        self.runtime_calls = cache(self._runtime_calls)
+
+    @cached_property
+    def family_of(self) -> Callable[[str], Family]:
+        return classifier(self.catalog.families)
+
+    @cached_property
+    def _runtime_family_of(self) -> Callable[[str], Family]:
+        return classifier(family for family in self.catalog.families if family.runtime)
+
+    def _identities(self, file: ElfFile) -> dict[Kind, Identity]:
+        found: dict[Kind, Identity] = {}
+        for signature in self.catalog.signatures:
+            for part in signature.files:
+                if signature.kind not in found and (clues := evidence(part.match, file)) is not None:
+                    found[signature.kind] = _identify(file, signature, part, clues)
+        return found
+
+    def _has_trait(self, file: ElfFile, name: str) -> bool:
+        return any(passes(trait.match, file) for trait in self.catalog.traits if trait.name == name)
+
+    def _families_held(self, file: ElfFile) -> dict[Family, list[str]]:
+        """The families whose code the file exports, with the markers that show it."""
+        held = {family: list(filter(file.symbols.export, family.markers)) for family in self.catalog.families}
+        return {family: markers for family, markers in held.items() if markers}
+
+    def _runtime_calls(self, references: References) -> dict[Family, References]:
+        """Those of ``references`` that are calls to a runtime, by family."""
+        grouped: dict[Family, list[Reference]] = {}
+        family_of = self._runtime_family_of
+        for reference in references:
+            if (family := family_of(reference.symbol.name)).runtime:
+                grouped.setdefault(family, []).append(reference)
+        return {family: frozenset(grouped[family]) for family in sorted(grouped, key=lambda family: family.name)}
+
+
+def _identify(file: ElfFile, signature: Signature, part: Part, clues: list[str]) -> Identity:
+    def decide(cases: tuple[Case[T], ...] | T | None) -> T | None:
+        if not isinstance(cases, tuple):
+            return cases
+        for case in cases:
+            if (found := evidence(case.if_, file) if case.if_ else []) is not None:
+                clues.extend(found)
+                return case.is_
+        return None
+
+    return Identity(
+        signature=signature,
+        part=part,
+        static=part.static if isinstance(part.static, bool) else passes(part.static, file),
+        layer=decide(part.layer),
+        threading=decide(part.threading),
+        integers=decide(part.integers),
+        version=(part.banner and _read_banner(file, part.banner)) or decide(part.version),
+        evidence=tuple(dict.fromkeys(clues)),
+    )
+
+
+def _read_banner(file: ElfFile, banner: Banner) -> str | None:
+    for text in file.constants.around(banner.near.encode(), _BANNER_REACH):
+        if found := re.search(banner.pattern, text.decode("latin-1")):
+            return found[1 if found.re.groups else 0]
+    return None

@@ -1,0 +1,160 @@
+# BLAS libraries. A file gets the first part that matches it, so what is known by elimination comes last.
+version: 1
+
+signatures:
+  - kind: blas
+    vendor: mkl
+    name: Intel MKL
+    threads:
+      - {threading: tbb}
+      - {variables: [MKL_NUM_THREADS, OMP_NUM_THREADS], capped: true}
+    files:
+      - part: rt
+        match: {exports: MKL_Set_Threading_Layer, not: {any: [{exports: mkl_serv_get_max_threads}, {imports: mkl_blas_dgemm}]}}
+        opens:
+          - choices: [{open: "libmkl_core{suffix}"}]
+          - variable: MKL_THREADING_LAYER
+            folders: [., ../../../compiler/lib/intel64]
+            choices:
+              - {values: SEQUENTIAL, open: "libmkl_sequential{suffix}"}
+              - {values: TBB, open: "libmkl_tbb_thread{suffix}"}
+              - {values: GNU, open: &gnu-layer [libgomp.so.1, "libmkl_gnu_thread{suffix}"]}
+              - {values: PGI, if: {text: libmkl_pgi_thread}, open: "libmkl_pgi_thread{suffix}"}
+              # Releases after 2021 look for a loaded libgomp first, by name.
+              - {loaded: [libgomp.so, libgomp.so.1], if: {not: {soname: [libmkl_rt.so, libmkl_rt.so.1]}}, open: *gnu-layer}
+              - {open: [libiomp5.so, "libmkl_intel_thread{suffix}"]}
+          - variable: MKL_INTERFACE_LAYER
+            choices:
+              - {values: ILP64, open: "libmkl_intel_ilp64{suffix}"}
+              - {values: [GNU, "GNU,LP64", "LP64,GNU"], open: "libmkl_gf_lp64{suffix}"}
+              - {values: ["GNU,ILP64", "ILP64,GNU"], open: "libmkl_gf_ilp64{suffix}"}
+              - {open: "libmkl_intel_lp64{suffix}"}
+      - part: interface
+        match: {exports: MKL_Get_Version, imports: mkl_blas_dgemm}
+        integers: [{is: lp64, if: {imports: "mkl_pds_lp64_*"}}, {is: ilp64}]
+      - part: core
+        match: {exports: [mkl_serv_get_version, mkl_serv_load_dll], imports: mkl_serv_get_max_threads}
+        version: &mkl-releases
+          # The banner holds no release number, only the date of the build.
+          - {is: "2024.2", if: {text: "20240605\0"}}
+          - {is: "2026.2", if: {text: "20260915\0"}}
+          - {is: "2026.1", if: {text: "20260612\0"}}
+          - {is: "2021.4", if: {text: "20210904\0"}}
+          - {is: "2019.0.5", if: {text: ["20190502\0", "20190808\0"]}}
+      # All layers in one file: the MKLML subset, or MKL linked statically.
+      - match:
+          exports: mkl_serv_get_max_threads
+          any: [{exports: [dgemm_, sgemm_, cblas_dgemm, cblas_sgemm]}, {text: "Math Kernel Library Version"}]
+        static: {any: [{soname: "?*", not: {soname: "libmkl*"}}, {not: {needs: [libiomp5.so, libgomp.so.1]}}]}
+        layer: &mkl-layers
+          - {is: intel, if: {imports: __kmpc_fork_call}}
+          - {is: gnu, if: {imports: [GOMP_parallel, GOMP_parallel_start]}}
+        threading: &mkl-static-threading
+          - {is: openmp, if: {text: [gnu_thread, intel_thread]}}
+          - {is: openmp, if: {imports: __kmpc_fork_call}}
+          - {is: tbb, if: {text: tbb_thread}}
+          - {is: sequential, if: {text: sequential}}
+        version: *mkl-releases
+      - part: threading
+        match: {exports: mkl_serv_get_max_threads}
+        layer: *mkl-layers
+        threading:
+          - {is: openmp, if: {imports: [__kmpc_fork_call, GOMP_parallel, GOMP_parallel_start]}}
+          - {is: tbb, if: {needs: "libtbb*"}}
+          - {is: sequential}
+      - part: kernels
+        match: {soname: "libmkl_*", imports: "mkl_serv_*"}
+      - match:
+          all: [{text: "Math Kernel Library Version"}, {text: [MKL_VERBOSE, MKL_CBWR]}]
+        static: true
+        threading: *mkl-static-threading
+        version: *mkl-releases
+
+  - kind: blas
+    vendor: openblas
+    name: OpenBLAS
+    threads:
+      - {threading: openmp, variables: [OMP_NUM_THREADS]}
+      - {variables: [OPENBLAS_NUM_THREADS, OPENBLAS_DEFAULT_NUM_THREADS, GOTO_NUM_THREADS, OMP_NUM_THREADS], capped: true}
+    files:
+      - match:
+          exports: [openblas_get_config, openblas_get_config64_, scipy_openblas_get_config, scipy_openblas_get_config64_]
+        # A static link takes only the routines that are used.
+        static: &partial-openblas
+          not:
+            any:
+              - soname: "*openblas*"
+              - exports: [ctbsv_, ctbsv_64_, scipy_ctbsv_, scipy_ctbsv_64_]
+                not: {needs: "libstdc++*"}
+        threading: &openblas-threading
+          - {is: openmp, if: {imports: [GOMP_parallel, GOMP_parallel_start, __kmpc_fork_call]}}
+          - {is: pthreads, if: {imports: pthread_create}}
+          - {is: sequential}
+        integers: [{is: ilp64, if: {text: USE64BITINT}}, {is: lp64}]
+        banner: &openblas-banner {near: "OpenBLAS 0.", pattern: 'OpenBLAS (\d+(?:\.\d+)+)'}
+      - joins: true
+        match: {imports: [gotoblas, blas_memory_alloc], exports: [dgemm_, dgetrf_]}
+      - match:
+          all: [{text: OPENBLAS_BLOCK_FACTOR}, {text: OPENBLAS_VERBOSE}]
+        static: {not: {soname: "*openblas*"}}
+        # The imports may be those of the code around it, so they only rule things out.
+        threading:
+          - {is: pthreads, if: {text: "OpenBLAS blas_thread_init"}}
+          - {is: sequential, if: {not: {imports: [pthread_create, GOMP_parallel, GOMP_parallel_start, __kmpc_fork_call]}}}
+        integers: [{is: ilp64, if: {text: USE64BITINT}}]
+        banner: *openblas-banner
+
+  - kind: blas
+    vendor: blis
+    name: BLIS
+    threads:
+      - {variables: [BLIS_NUM_THREADS, OMP_NUM_THREADS], default: 1}
+    files:
+      - match:
+          any: [{exports: bli_info_get_version_str}, {text: "libblis: "}]
+        static: {not: {any: [{soname: "libblis*"}, {exports: ctbsv_}]}}
+        threading:
+          - {is: sequential, if: {not: {text: BLIS_NUM_THREADS}}}
+          - {is: openmp, if: {imports: [GOMP_parallel, __kmpc_fork_call]}}
+          - {is: pthreads, if: {imports: pthread_create}}
+        integers: &width-by-name
+          - {is: ilp64, if: {soname: "lib*64.so*"}}
+          - {is: lp64, if: {soname: ["libblas.so*", "libblis.so*", "libcblas.so*"]}}
+
+  - kind: blas
+    vendor: atlas
+    name: ATLAS
+    files:
+      - match: {exports: ATL_buildinfo}
+        threading: [{is: pthreads, if: {imports: pthread_create}}, {is: sequential}]
+        integers: lp64
+      - joins: true
+        match: {imports: ATL_dgemm}
+
+  - kind: blas
+    vendor: gsl
+    name: GSL CBLAS
+    files:
+      - match: {exports: cblas_dgemm, text: source_gemm_r.h, not: {exports: dgemm_}}
+        static: {not: {any: [{soname: "libgslcblas*"}, {exports: cblas_ctbsv}]}}
+        threading: sequential
+        integers: lp64
+
+  - kind: blas
+    vendor: netlib
+    name: Reference BLAS
+    files:
+      - joins: true
+        match: {exports: RowMajorStrg, imports: dgemm_}
+      - match: {exports: [RowMajorStrg, CBLAS_CallFromC]}
+        static: &partial-blas {not: {any: [{soname: "lib*blas*"}, {exports: [ctbsv_, cblas_ctbsv]}]}}
+        threading: sequential
+        integers: *width-by-name
+
+  - kind: blas
+    vendor: unknown
+    name: BLAS
+    files:
+      - match: {exports: [dgemm_, sgemm_, dgemm_64_]}
+        static: *partial-blas
+        integers: *width-by-name

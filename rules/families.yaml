@@ -1,0 +1,136 @@
+# Sets of symbols that rules treat alike. A symbol belongs to the first family that holds it.
+version: 1
+
+families:
+  # The interfaces of runtimes.
+  - name: blas
+    nature: runtime
+    runtime: blas
+    markers: [dgemm_, sgemm_, cblas_dgemm, cblas_sgemm]
+    pattern: >-
+      (?:scipy_)?
+      (?: cblas_(?!xerbla)\w+
+        | (?: [sdcz] (?: axpb?y | copy | swap | scal | dot[uc]? | rot[gm]? | rotmg | nrm2 | asum | gemm (?:t|tr|3m|_batch)?
+                       | (?:ge|gb|sy|sb|sp|he|hb|hp)mv | t[rbp][ms]v | ger[uc]? | (?:sy|sp|he|hp)r2? | (?:sy|he)(?:mm|r2?k)
+                       | tr[ms]m )
+            | i[sdcz]amax | (?:sc|dz)(?:nrm2|asum) | (?:cs|zd)(?:scal|rot) | s?dsdot )
+          _(?:64_)? )
+  - name: lapack
+    nature: runtime
+    runtime: blas
+    markers: [dgetrf_, sgetrf_]
+    pattern: >-
+      (?:scipy_)?
+      (?: LAPACKE_[sdcz]\w+
+        | [sdcz] (?:bb|bd|di|g[begt]|h[befgps]|la|o[pr]|p[bfopst]|s[bfpty]|t[bfgprz]|u[np]) [a-z0-9_]{2,14}? _(?:64_)? )
+  - name: openmp
+    nature: runtime
+    runtime: openmp
+    markers: [GOMP_parallel, __kmpc_fork_call]
+    # The clocks keep no state, so it does not matter which runtime answers them.
+    pattern: (?:GOMP_|__kmpc_|kmp_|omp_(?!get_wti))\w+
+
+  # Code that breaks when one copy's functions meet another copy's data.
+  - name: protobuf
+    nature: fragile
+    symbols: ["_ZN6google8protobuf*", "_ZNK6google8protobuf*"]
+    markers:
+      - _ZN6google8protobuf14DescriptorPool14generated_poolEv
+      - _ZN6google8protobuf23ShutdownProtobufLibraryEv
+      - _ZN6google8protobuf14DescriptorPool24InternalAddGeneratedFileEPKvi
+    home: "libprotobuf*"
+  - name: llvm
+    nature: fragile
+    symbols: ["_ZN4llvm*", "_ZNK4llvm*", "LLVM[A-Z]*"]
+    markers: [LLVMContextCreate, _ZN4llvm11LLVMContextC1Ev, _ZN4llvm2cl6Option11addArgumentEv]
+    home: "libLLVM*"
+  - name: allocator
+    nature: harmless
+    symbols:
+      [malloc, calloc, realloc, reallocarray, free, cfree, free_sized, free_aligned_sized, memalign, aligned_alloc,
+       posix_memalign, valloc, pvalloc, "malloc_*", "mallinfo*", mallopt, "__libc_*", "__*_hook", mmap, mmap64, munmap,
+       mremap, sbrk, "_Znw*", "_Zna*", "_ZdlPv*", "_ZdaPv*"]
+  - name: c++-types
+    nature: harmless
+    symbols: ["_ZTI*", "_ZTS*", "_ZTV*", "_ZTT*", "_ZTC*", "_ZGV*"]
+  - name: libstdc++
+    nature: fragile
+    symbols: ["_ZNS*", "_ZNKS*", "_ZSt*", "_ZN9__gnu_cxx*", "_ZN10__cxxabiv1*", "__cxa_*", __gxx_personality_v0, __dynamic_cast]
+    markers: [_ZNSt6locale7classicEv, _ZNSt8ios_base4InitC1Ev]
+    home: ["libstdc++*"]
+  - name: openblas-internals
+    nature: fragile
+    symbols: ["gotoblas*", "blas_*", "exec_blas*", "goto_*"]
+    pattern: '[sdcz](?:getrf|getrs|potrf|lauum|trtri|trtrs)_(?:[A-Z]+_)?(?:single|parallel)'
+  - name: jpeg
+    nature: fragile
+    symbols: ["jpeg_*", "jinit_*", "jsimd_*", "jpeg12_*", "jpeg16_*"]
+    markers: [jpeg_CreateDecompress, jpeg_CreateCompress, jpeg_read_header]
+    home: ["*jpeg*"]
+  - name: png
+    nature: fragile
+    symbols: "png_*"
+    markers: [png_create_read_struct, png_create_write_struct]
+    home: "libpng*"
+  - name: tiff
+    nature: fragile
+    symbols: ["TIFF*", "_TIFF*"]
+    markers: [TIFFClientOpen]
+    home: "libtiff*"
+  - name: webp
+    nature: fragile
+    symbols: ["WebP*", "VP8*"]
+    markers: [WebPDecode, WebPEncode]
+    home: "libwebp*"
+  - name: zlib
+    nature: fragile
+    symbols: ["inflate*", "deflate*", "_tr_*", zlibVersion, zcalloc, zcfree, "gzopen*", gzread, gzwrite, "gzclose*"]
+    markers: [inflateInit2_, inflateInit_, deflateInit2_, deflateInit_]
+    home: ["libz.*", "libz-*", "libzlib*"]
+  - name: zstd
+    nature: fragile
+    symbols: ["ZSTD_*", "ZSTDMT_*", "HUF_*", "FSE_*"]
+    markers: [ZSTD_compress, ZSTD_decompress]
+    home: "libzstd*"
+  - name: lz4
+    nature: fragile
+    symbols: ["LZ4_*", "LZ4F_*"]
+    markers: [LZ4_compress_default, LZ4_decompress_safe]
+    home: "liblz4*"
+  - name: lzma
+    nature: fragile
+    symbols: "lzma_*"
+    markers: [lzma_code]
+    home: "liblzma*"
+  - name: bzip2
+    nature: fragile
+    symbols: "BZ2_*"
+    markers: [BZ2_bzCompress, BZ2_bzDecompress]
+    home: "libbz2*"
+
+  # Made to be replaced, or defined by the linker in every file.
+  - name: blas-hooks
+    nature: harmless
+    symbols: ["xerbla*", "XERBLA*", cblas_xerbla, "lsame*", "LAPACKE_xerbla*", "omp_get_wti*"]
+  - name: linker
+    nature: harmless
+    symbols: [_init, _fini, _end, _edata, __bss_start, __bss_start__, __bss_end__, _bss_end__, __end__]
+
+  # Supplied by the program that loads a plug-in.
+  - name: python
+    nature: host
+    symbols: ["Py*", "_Py*"]
+  - name: r
+    nature: host
+    symbols: ["R_*", "Rf_*", Rprintf, REprintf, REAL, INTEGER, LOGICAL, RAW, LENGTH, XLENGTH, TYPEOF, "*_ELT"]
+  - name: interpreters
+    nature: host
+    symbols:
+      ["jl_*", "ijl_*", "lua_*", "luaL_*", "Perl_*", "PerlIO*", "PL_*", "rb_*", "ruby_*", "Tcl_*", "napi_*", "uv_*",
+       "_ZN2v8*", "_ZNK2v8*", "_ZN4node*", "zend_*", "php_*", "enif_*", "caml_*", "mex[A-Z]*", "mx[A-Z]*"]
+  - name: debugger
+    nature: host
+    symbols: "ps_*"
+  - name: sanitizers
+    nature: host
+    symbols: ["__asan_*", "__tsan_*", "__msan_*", "__ubsan_*", "__sanitizer_*"]

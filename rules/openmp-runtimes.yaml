@@ -1,0 +1,82 @@
+# OpenMP runtimes, TBB and oneDNN.
+version: 1
+
+signatures:
+  # Intel's and LLVM's runtimes share their code and exports. Only a banner tells them apart.
+  - kind: openmp
+    vendor: intel
+    name: Intel OpenMP
+    threads: &openmp-threads
+      - {variables: [OMP_NUM_THREADS], limit: OMP_THREAD_LIMIT}
+    files:
+      - match: {exports: kmp_set_blocktime, text: "OMP library type: stub"}
+        threading: sequential
+      - match:
+          all: [{text: " OMP version: "}, {text: "@(#) Intel(R) OMP version: "}]
+        static: &kmp-static {any: [{not: {exports: __kmpc_fork_call}}, {text: "OMP link type: static"}]}
+        threading: openmp
+        banner: {near: "@(#) Intel(R) OMP version: ", pattern: 'OMP version: (\d+\.\d+\.\d+)'}
+
+  - kind: openmp
+    vendor: llvm
+    name: LLVM OpenMP
+    threads: *openmp-threads
+    files:
+      # The number in this banner is the same in every release.
+      - match:
+          all: [{text: " OMP version: "}, {text: "@(#) LLVM OMP version: "}]
+        static: *kmp-static
+        threading: openmp
+
+  - kind: openmp
+    vendor: gnu
+    name: GNU OpenMP
+    threads: *openmp-threads
+    files:
+      - match:
+          exports: [GOMP_parallel, GOMP_parallel_start]
+          any: [{exports: [GOACC_parallel, GOMP_PLUGIN_fatal]}, {text: [GOMP_SPINCOUNT, "libgomp: "]}, {soname: "libgomp*"}]
+          not: {exports: __kmpc_fork_call}
+        threading: openmp
+      - match:
+          all: [{text: GOMP_SPINCOUNT}, {text: "\nlibgomp: "}]
+        static: true
+        threading: openmp
+
+  - kind: openmp
+    vendor: unknown
+    name: OpenMP
+    threads: *openmp-threads
+    files:
+      # Tracing tools define the fork entries too, but not the queries.
+      - match:
+          exports: [__kmpc_fork_call, GOMP_parallel, GOMP_parallel_start]
+          all: [{exports: omp_get_thread_num}]
+        threading: openmp
+
+  - kind: tbb
+    vendor: intel
+    name: TBB
+    threads: [{}]
+    files:
+      - match: {exports: TBB_runtime_interface_version}
+        static: {not: {soname: "libtbb*"}}
+        threading: tbb
+        banner: {near: "TBB: VERSION", pattern: 'TBB: VERSION\s+(\d+(?:\.\d+)+)'}
+
+  - kind: dnn
+    vendor: onednn
+    name: oneDNN
+    files:
+      - match: {exports: [dnnl_version, mkldnn_version]}
+        static: {not: {soname: ["*dnnl*", "*mkldnn*", "*onednn*"]}}
+        threading:
+          - {is: openmp, if: {imports: [GOMP_parallel, GOMP_parallel_start, __kmpc_fork_call]}}
+          - {is: tbb, if: {needs: "libtbb*"}}
+
+traits:
+  # Intel's and LLVM's runtimes announce themselves, to find a second copy. Copies that do so differently miss each other.
+  - name: registers-in-shared-memory
+    match: {imports: shm_open, text: __KMP_REGISTERED_LIB_}
+  - name: registers-in-environment
+    match: {text: __KMP_REGISTERED_LIB_, not: {imports: shm_open}}
