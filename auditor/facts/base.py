@@ -1,0 +1,64 @@
+"""The shape of a fact.
+
+A fact's fields are the keys of selectors and the placeholders of messages. Each is annotated with its description,
+which the reference and the editor schema are made from. A field holds text, a flag, a number, or several texts, of
+which a selector needs one to match.
+"""
+
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from typing import Annotated, ClassVar, Literal, Self
+
+from msgspec import Struct
+
+from auditor.elf.symbols import Reference
+from auditor.facts.subject import Subject, Traits
+from auditor.loader.mapped import Mapped
+
+
+class Vocabulary(Enum):
+    """A set of words that the YAML files define. A selector may use no others."""
+
+    VENDOR = "vendor"
+    FAMILY = "family"
+    THREADING = "threading"
+    PART = "part"
+    TRAIT = "trait"
+
+
+Texts = tuple[str, ...]
+Role = Literal["blas", "openmp", "tbb", "dnn", "none"]
+Vendor = Annotated[str, Vocabulary.VENDOR]
+Vendors = Annotated[Texts, Vocabulary.VENDOR]
+FamilyName = Annotated[str, Vocabulary.FAMILY]
+Threadings = Annotated[Texts, Vocabulary.THREADING]
+Parts = Annotated[Texts, Vocabulary.PART]
+TraitNames = Annotated[Traits, Vocabulary.TRAIT]
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """What a finding keeps of a fact."""
+
+    cause: tuple[Mapped | str, ...]
+    """The files, or names, at the root of the matter. Facts with the same cause make one finding."""
+    others: tuple[Mapped, ...] = ()
+    """The other files involved."""
+    symbols: Texts = ()
+    details: Texts = ()
+    """What sets the fact apart from others with the same cause. A baseline accepts each detail separately."""
+
+
+class Fact(Struct, frozen=True, kw_only=True):
+    kind: ClassVar[str]
+    """The value of ``fact`` in a selector."""
+
+    evidence: Evidence
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        """All the facts of this kind."""
+        raise NotImplementedError
+
+
+def symbol_names(references: Iterable[Reference]) -> Texts:
+    return tuple(sorted({reference.symbol.name for reference in references}))

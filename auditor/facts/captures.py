@@ -1,0 +1,102 @@
+"""References that a global load or a preload takes away from their own closure."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from auditor.catalog.families import Family, Nature
+from auditor.elf.file import ElfFile
+from auditor.elf.symbols import STB_GLOBAL, Reference
+from auditor.facts.base import Evidence, Fact, FamilyName, Texts, symbol_names
+from auditor.facts.exports import is_home
+from auditor.facts.subject import Subject, name_of
+from auditor.loader.mapped import Group, Mapped
+from auditor.loader.process import Process
+
+
+class Capture(Fact, frozen=True, kw_only=True):
+    """One file's references to strong definitions, in one family, that an outsider answers instead."""
+
+    kind = "capture"
+
+    family: Annotated[FamilyName, "The family of the symbols."]
+    nature: Annotated[Nature, "That family's nature."]
+    symbols: Annotated[Texts, "Their names."]
+    consumer: Annotated[str, "The name of the file that refers to them."]
+    rightful: Annotated[str, "The name of the file that would have answered."]
+    provider: Annotated[str, "The name of the file that answers."]
+    provider_is_home: Annotated[bool, "Whether that is the family's own library."]
+    by: Annotated[Literal["global", "preload"], "How it got ahead."]
+    intruder: Annotated[str, "The name of the global load or preload that brought it in."]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        process = subject.process
+        if not (intruders := _intruders(process)):
+            return
+        for group in process.groups:
+            scope = _undisturbed_scope(process, group)
+            for consumer in group.members:
+                if consumer.groups[0] is group and consumer.file in scope:
+                    yield from cls._of(subject, consumer, scope, intruders)
+
+    @classmethod
+    def _of(
+        cls, subject: Subject, consumer: Mapped, scope: list[ElfFile], intruders: dict[Mapped, Mapped]
+    ) -> Iterator[Self]:
+        process = subject.process
+        for provider, intruder in intruders.items():
+            if provider is consumer or provider.file not in consumer.links.providers:
+                continue
+            grouped: dict[tuple[Mapped, Family], list[Reference]] = {}
+            for reference, file in _taken(process, consumer, provider, scope):
+                family = subject.recogniser.family_of(reference.symbol.name)
+                grouped.setdefault((process.by_file[file], family), []).append(reference)
+            for (rightful, family), references in sorted(grouped.items(), key=lambda item: symbol_names(item[1])):
+                symbols = symbol_names(references)
+                yield cls(
+                    evidence=Evidence(
+                        cause=(provider, rightful),
+                        others=(consumer,),
+                        symbols=symbols,
+                        details=(f"{family.name} {name_of(consumer)}",),
+                    ),
+                    family=family.name,
+                    nature=family.nature,
+                    symbols=symbols,
+                    consumer=name_of(consumer),
+                    rightful=name_of(rightful),
+                    provider=name_of(provider),
+                    provider_is_home=is_home(provider, family),
+                    by="preload" if intruder.found_via == "preload" else "global",
+                    intruder=name_of(intruder),
+                )
+
+
+def _intruders(process: Process) -> dict[Mapped, Mapped]:
+    """The files in the global scope that the program did not ask for, each with the root that put it there."""
+    preloads = [mapped for mapped in process.objects if mapped.found_via == "preload"]
+    expected = set(process.main.closure()) if process.main in process.global_scope else set()
+    intruders = {
+        member: root for root in preloads for member in root.closure() if member is root or member not in expected
+    }
+    return {member: group.root for member, group in process.global_scope.items() if group.load} | intruders
+
+
+def _undisturbed_scope(process: Process, group: Group) -> list[ElfFile]:
+    """The scope that a group would have with no preloads and no earlier global loads."""
+    host = list(process.main.closure()) if process.main in process.global_scope else []
+    own = list(group.root.closure())
+    members = own + host if group.load and group.load.mode == "deepbind" else host + own
+    return list(dict.fromkeys(member.file for member in members))
+
+
+def _taken(
+    process: Process, consumer: Mapped, provider: Mapped, scope: list[ElfFile]
+) -> Iterator[tuple[Reference, ElfFile]]:
+    """The references that ``provider`` answers, with the strong definition that each would have had in ``scope``."""
+    alone = process.binder.bind(consumer.file, scope)
+    moved = consumer.links.providers[provider.file] - alone.providers.get(provider.file, frozenset()) - alone.unmet
+    for reference in moved:
+        file = next((file for file, references in alone.providers.items() if reference in references), consumer.file)
+        if (definition := file.symbols.export(reference.symbol.name)) and definition.binding == STB_GLOBAL:
+            yield reference, file

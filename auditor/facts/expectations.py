@@ -1,0 +1,58 @@
+"""What the user has declared, against what the process will do."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self, cast
+
+from auditor.facts.base import Evidence, Fact
+from auditor.facts.subject import Subject, name_of
+from auditor.model import Kind
+from auditor.runtimes.instances import Instance
+
+Key = Literal["threading", "blas", "openmp", "integers"]
+
+_PARALLEL = ("pthreads", "openmp", "tbb")
+
+
+class Expectation(Fact, frozen=True, kw_only=True):
+    """One ``--expect``, held against one runtime that it concerns, or against there being none."""
+
+    kind = "expectation"
+
+    key: Annotated[Key, "What it is about."]
+    wanted: Annotated[str, "The value declared."]
+    actual: Annotated[str, "The value found."]
+    name: Annotated[str, "The name of the runtime's main file, or else the process's."]
+    met: Annotated[bool, "Whether the two agree."]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        inventory = subject.inventory
+        for text, wanted in subject.scenario.expect.items():
+            key = cast(Key, text)
+            kind: Kind = "openmp" if key == "openmp" else "blas"
+            details = (f"{key}={wanted}",)
+            runtimes = [runtime for runtime in inventory.of_kind(kind) if not inventory.is_idle(runtime)]
+            for runtime in runtimes:
+                actual = _value(runtime, key)
+                met = actual in _PARALLEL if wanted == "parallel" else actual == wanted
+                evidence = Evidence(cause=(runtime.main,), details=details)
+                yield cls(evidence=evidence, key=key, wanted=wanted, actual=actual, name=name_of(runtime.main), met=met)
+            if not runtimes:
+                actual = "no OpenMP runtime" if kind == "openmp" else "no BLAS"
+                met = _is_met_by_absence(subject, kind, wanted)
+                evidence = Evidence(cause=details)
+                yield cls(evidence=evidence, key=key, wanted=wanted, actual=actual, name=subject.scenario.name, met=met)
+
+
+def _value(runtime: Instance, key: Key) -> str:
+    return {"threading": runtime.threading, "integers": runtime.integers}.get(key, runtime.vendor)
+
+
+def _is_met_by_absence(subject: Subject, kind: Kind, wanted: str) -> bool:
+    """Most modules of a package use no BLAS, so it is enough that some process of the audit has the runtime."""
+    present = subject.kinds_elsewhere
+    return (
+        wanted in ("none", "sequential")
+        or kind in present
+        or (wanted == "parallel" and bool(present & {"openmp", "tbb"}))
+    )

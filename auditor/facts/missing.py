@@ -1,0 +1,93 @@
+"""Libraries and versions that the loader does not find."""
+
+import os
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from auditor.facts.base import Evidence, Fact, Texts, Vendor
+from auditor.facts.subject import Subject, name_of
+from auditor.loader.mapped import Failure, Mapped
+from auditor.loader.versions import file_with_versions, missing_versions
+
+
+class MissingLibrary(Fact, frozen=True, kw_only=True):
+    """A library that is not found, or is found and refused."""
+
+    kind = "missing-library"
+
+    name: Annotated[str, "The name asked for."]
+    needed_by: Annotated[str, "The name of the file that asks, or how the name was given."]
+    needed_by_vendor: Annotated[Vendor, "The vendor of that file, if it is a runtime."]
+    asked_as: Annotated[Literal["need", "dlopen", "preload", "auxiliary"], "How it is asked for."]
+    folders: Annotated[Texts, "The folders tried."]
+    refused: Annotated[bool, "Whether the search ends on a file that the loader will not take."]
+    refused_path: Annotated[str, "That file."]
+    reason: Annotated[str, "Why it is refused."]
+    certain: Annotated[bool, "Whether the load is sure to happen."]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        display = subject.process.platform.root.display
+        for failure in subject.process.map.failures:
+            requester, asked_as = failure.needed_by, _asked_as(failure)
+            refused_path = display(failure.tried[-1]) if failure.refused else ""
+            identities = subject.recogniser.identities(requester.file).values() if requester else ()
+            yield cls(
+                evidence=Evidence(
+                    cause=(refused_path or failure.name,),
+                    others=(requester,) if requester else (),
+                    details=(name_of(requester),) if requester else (),
+                ),
+                name=failure.name,
+                needed_by=name_of(requester) if requester else (failure.load and failure.load.label) or f"a {asked_as}",
+                needed_by_vendor=next((each.signature.vendor for each in identities if not each.static), "none"),
+                asked_as=asked_as,
+                folders=tuple(dict.fromkeys(display(os.path.dirname(path)) for path in failure.tried)),
+                refused=failure.refused is not None,
+                refused_path=refused_path,
+                reason=failure.refused or "",
+                certain=failure.load is None or failure.load.certain,
+            )
+
+
+def _asked_as(failure: Failure) -> Literal["need", "dlopen", "preload", "auxiliary"]:
+    if not failure.fatal:
+        return "auxiliary" if failure.needed_by else "preload"
+    return "dlopen" if failure.load and failure.name == failure.load.path else "need"
+
+
+class MissingVersion(Fact, frozen=True, kw_only=True):
+    """The file that wins a name lacks symbol versions that another was linked against."""
+
+    kind = "missing-version"
+
+    name: Annotated[str, "The name of the file that lacks them."]
+    path: Annotated[str, "Its real path."]
+    versions: Annotated[Texts, "The versions."]
+    needed_by: Annotated[str, "The name of the file that needs them."]
+    candidate: Annotated[str, "A file later in the search that has them, if there is one."]
+    certain: Annotated[bool, "Whether the load is sure to happen."]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        process = subject.process
+        for consumer in process.objects:
+            lacking: dict[tuple[Mapped, str], set[str]] = {}
+            for provider, version in missing_versions(process, consumer):
+                lacking.setdefault((provider, version.file or ""), set()).add(version.name)
+            for (provider, name), names in lacking.items():
+                versions = tuple(sorted(names))
+                candidate = file_with_versions(process, consumer, name, names)
+                yield cls(
+                    evidence=Evidence(
+                        cause=(provider,),
+                        others=(consumer,),
+                        details=tuple(f"{version} {name_of(consumer)}" for version in versions),
+                    ),
+                    name=name_of(provider),
+                    path=subject.path(provider),
+                    versions=versions,
+                    needed_by=name_of(consumer),
+                    candidate=process.platform.root.display(candidate) if candidate else "",
+                    certain=consumer.certain,
+                )

@@ -1,0 +1,76 @@
+"""Two runtimes of one kind in the same process."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Annotated, Self
+
+from auditor.facts.base import Evidence, Fact, Texts, TraitNames, Vendors
+from auditor.facts.subject import Subject, name_of
+from auditor.loader.mapped import Mapped
+from auditor.model import Kind
+from auditor.runtimes.instances import Instance
+from auditor.runtimes.opening import openings
+
+
+class Pair(Fact, frozen=True, kw_only=True):
+    """Two runtimes of the same kind."""
+
+    kind = "pair"
+
+    role: Annotated[Kind, "Their kind."]
+    vendors: Annotated[Vendors, "Their vendors."]
+    same_vendor: Annotated[bool, "Whether that is one vendor."]
+    names: Annotated[Texts, "The names of both main files."]
+    first: Annotated[str, "The name of the one loaded first."]
+    second: Annotated[str, "The name of the other."]
+    first_path: Annotated[str, "The real path of the first."]
+    second_path: Annotated[str, "The real path of the other."]
+    second_needed_by: Annotated[str, "The file that brings the other in."]
+    holder: Annotated[str, "A target or load whose own closure holds both, with what its runtimes open."]
+    one_closure: Annotated[bool, "Whether there is such a holder."]
+    both_called: Annotated[bool, "Whether each has calls bound to it."]
+    taken_by_preload: Annotated[bool, "Whether one is preloaded, and leaves no call for the other."]
+    taken_by_global: Annotated[bool, "Whether one was made global earlier, and takes all the other's calls."]
+    shared_traits: Annotated[TraitNames, "The traits that both have."]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        inventory = subject.inventory
+        for first, second in combinations(inventory.runtimes, 2):
+            if first.kind != second.kind:
+                continue
+            holder = _holder(subject, first, second)
+            orders = (first, second), (second, first)
+            yield cls(
+                evidence=Evidence(cause=(first.main, second.main)),
+                role=first.kind,
+                vendors=(first.vendor, second.vendor),
+                same_vendor=first.vendor == second.vendor,
+                names=(name_of(first.main), name_of(second.main)),
+                first=name_of(first.main),
+                second=name_of(second.main),
+                first_path=subject.path(first.main),
+                second_path=subject.path(second.main),
+                second_needed_by=name_of(second.main.needed_by) if second.main.needed_by else "",
+                holder=name_of(holder) if holder else "",
+                one_closure=holder is not None,
+                both_called=bool(inventory.callers(first) and inventory.callers(second)),
+                taken_by_preload=any(
+                    taker.main.found_via == "preload" and not inventory.callers(other) for taker, other in orders
+                ),
+                taken_by_global=holder is None
+                and any(
+                    taker.main in subject.process.global_scope and inventory.is_idle(other) for taker, other in orders
+                ),
+                shared_traits=subject.traits(first.main, second.main),
+            )
+
+
+def _holder(subject: Subject, first: Instance, second: Instance) -> Mapped | None:
+    for group in subject.process.groups:
+        closure = set(group.root.closure())
+        for opener in [mapped for mapped in closure if mapped.opens and openings(subject.recogniser, mapped)]:
+            closure.update(member for opened in opener.opens for member in opened.closure())
+        if first.main in closure and second.main in closure:
+            return group.root
+    return None

@@ -1,0 +1,61 @@
+"""The process as a whole: what it is, its variables and its thread budget."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from auditor.facts.base import Evidence, Fact, Texts
+from auditor.facts.subject import Subject, name_of
+
+
+class ProcessFact(Fact, frozen=True, kw_only=True):
+    """The process. There is always exactly one."""
+
+    kind = "process"
+
+    target: Annotated[str, "What the report calls it."]
+    library_alone: Annotated[bool, "Whether it is one library, with no host and no other load."]
+    libc: Annotated[Literal["glibc", "musl"], "Whose loader it has."]
+    machine: Annotated[str, "Its architecture, such as `x86_64` or `aarch64`."]
+    settings: Annotated[
+        Texts, "Each variable that affects linking or threads, as `NAME=value` with the value in lower case."
+    ]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        platform = subject.process.platform
+        yield cls(
+            evidence=Evidence(cause=()),
+            target=subject.scenario.name,
+            library_alone=subject.is_library_alone,
+            libc="musl" if platform.is_musl else "glibc",
+            machine=platform.architecture.machine,
+            settings=tuple(f"{name}={value.strip().lower()}" for name, value in subject.process.env.items()),
+        )
+
+
+class Budget(Fact, frozen=True, kw_only=True):
+    """The thread budget. There is one if ``--workers`` is given."""
+
+    kind = "budget"
+
+    workers: Annotated[int, "The number of processes."]
+    cores: Annotated[int, "The cores that they share."]
+    threads: Annotated[int, "The threads of all their pools."]
+    pools: Annotated[Texts, "Each pool's file and size."]
+    oversubscribed: Annotated[
+        bool, "Whether there are more threads than cores, and a pool larger than a worker's share."
+    ]
+    exports: Annotated[Texts, "The settings that fit."]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        if budget := subject.budget:
+            yield cls(
+                evidence=Evidence(cause=tuple(pool.main for pool in budget.pools)),
+                workers=budget.workers,
+                cores=budget.cores,
+                threads=budget.threads,
+                pools=tuple(f"{size} in {name_of(pool.main)}" for pool, size in budget.pools.items()),
+                oversubscribed=budget.oversubscribed,
+                exports=budget.exports,
+            )

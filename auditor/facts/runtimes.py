@@ -1,0 +1,80 @@
+"""Each runtime, as it will really run."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from auditor.facts.base import Evidence, Fact, Parts, Texts, Threadings, TraitNames, Vendor
+from auditor.facts.subject import Subject, name_of
+from auditor.loader.mapped import Mapped
+from auditor.model import Integers, Kind, Linkage
+from auditor.runtimes.instances import Instance
+from auditor.runtimes.threads import requested
+
+
+class Runtime(Fact, frozen=True, kw_only=True):
+    """A runtime, however many files it is made of."""
+
+    kind = "runtime"
+
+    role: Annotated[Kind, "Its kind."]
+    vendor: Annotated[Vendor, "Its vendor."]
+    title: Annotated[str, "The product's name."]
+    name: Annotated[str, "The name of its main file."]
+    path: Annotated[str, "The real path of that file."]
+    version: Annotated[str, "Its version."]
+    threading: Annotated[Threadings, "The threading that wins; for MKL also the layer."]
+    threading_file: Annotated[str, "The name of the file that decides its threading."]
+    losing_threading: Annotated[Threadings, "The threading of layers that are loaded and lose."]
+    losing_files: Annotated[Texts, "The names of those layers."]
+    expected_threading: Annotated[Literal["parallel", "sequential", "none"], "What the user has declared."]
+    integers: Annotated[Integers, "Its integer width."]
+    linkage: Annotated[Linkage, "Whether it is a library of its own, or a copy inside another."]
+    parts: Annotated[Parts, "Which of its parts are loaded."]
+    traits: Annotated[TraitNames, "The traits of its main file."]
+    callers: Annotated[Texts, "The files whose calls it answers."]
+    idle: Annotated[bool, "Whether another runtime takes every call that was meant for it."]
+    caller_uses_openmp: Annotated[bool, "Whether one of its callers also makes OpenMP calls."]
+    asked_for_threads: Annotated[bool, "Whether a variable asks it for more than one thread."]
+    thread_setting: Annotated[str, "That variable and its value."]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        inventory = subject.inventory
+        openmp_users = {calls.consumer for calls in inventory.calls if calls.family.runtime == "openmp"}
+        for runtime in inventory.runtimes:
+            winner, callers = runtime.threading_part, inventory.callers(runtime)
+            losers = [
+                mapped for mapped, identity in runtime.members.items() if identity.threading and mapped is not winner
+            ]
+            variable, threads = requested(runtime, subject.process.env) or ("", 0)
+            yield cls(
+                evidence=Evidence(cause=(runtime.main,), others=(*filter(None, [winner]), *losers)),
+                role=runtime.kind,
+                vendor=runtime.vendor,
+                title=runtime.signature.name,
+                name=name_of(runtime.main),
+                path=subject.path(runtime.main),
+                version=runtime.version or "unknown",
+                threading=threading_words(runtime, winner),
+                threading_file=name_of(winner) if winner else "",
+                losing_threading=tuple(word for loser in losers for word in threading_words(runtime, loser)),
+                losing_files=tuple(map(name_of, losers)),
+                expected_threading=subject.scenario.expect.get("threading", "none"),  # type: ignore[arg-type]
+                integers=runtime.integers,
+                linkage=runtime.linkage,
+                parts=tuple(identity.part.part for identity in runtime.members.values() if identity.part.part),
+                traits=subject.traits(runtime.main),
+                callers=tuple(map(name_of, callers)),
+                idle=inventory.is_idle(runtime),
+                caller_uses_openmp=not openmp_users.isdisjoint(callers),
+                asked_for_threads=threads > 1,
+                thread_setting=f"{variable}={threads}" if threads > 1 else "",
+            )
+
+
+def threading_words(runtime: Instance, part: Mapped | None) -> Texts:
+    """The threading of one of a runtime's files, and the name of its layer if it has one."""
+    if part is None:
+        return ("unknown",)
+    identity = runtime.members[part]
+    return tuple(filter(None, (identity.threading, identity.layer)))

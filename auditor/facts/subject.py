@@ -1,0 +1,84 @@
+"""Everything that facts are drawn from."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+
+from auditor.loader.mapped import Mapped
+from auditor.loader.process import Process
+from auditor.model import Kind
+from auditor.printable import decoded
+from auditor.runtimes.calls import Inventory
+from auditor.runtimes.opening import openings
+from auditor.runtimes.recognition import Recogniser
+from auditor.runtimes.threads import Budget, budget
+from auditor.scenario import Scenario
+
+
+class Subject:
+    """A simulated process, with what the user has declared about it."""
+
+    def __init__(self, scenario: Scenario, process: Process, recogniser: Recogniser) -> None:
+        self.scenario = scenario
+        self.process = process
+        self.recogniser = recogniser
+        self.inventory = Inventory(process, recogniser)
+        self.kinds_elsewhere: frozenset[Kind] = frozenset()
+        """The kinds of runtime that any process of the same audit holds."""
+
+    @property
+    def is_library_alone(self) -> bool:
+        return not self.scenario.steps and not self.process.main.file.is_program
+
+    @property
+    def has_known_host(self) -> bool:
+        return self.scenario.program is not None and self.process.main.file.is_program
+
+    @cached_property
+    def budget(self) -> Budget | None:
+        if not self.scenario.workers:
+            return None
+        cores = self.scenario.cores or usable_cores()
+        return budget(self.inventory, self.process.env, self.scenario.workers, cores)
+
+    def is_self_opened(self, mapped: Mapped) -> bool:
+        """Whether a runtime opened the file by itself."""
+        opener = mapped.needed_by
+        return mapped.found_via == "dlopen" and opener is not None and bool(openings(self.recogniser, opener))
+
+    def path(self, mapped: Mapped) -> str:
+        """A file's real path, as reports show it."""
+        return self.process.platform.root.display(mapped.path)
+
+    def traits(self, *files: Mapped) -> "Traits":
+        return Traits(self.recogniser, files)
+
+
+class Traits:
+    """The traits that all of some files have. Each is tested only when a rule asks for it."""
+
+    def __init__(self, recogniser: Recogniser, files: tuple[Mapped, ...]) -> None:
+        self._recogniser = recogniser
+        self._files = files
+
+    def __contains__(self, name: str) -> bool:
+        return all(self._recogniser.has_trait(mapped.file, name) for mapped in self._files)
+
+    def __iter__(self) -> Iterator[str]:
+        return (trait.name for trait in self._recogniser.catalog.traits if trait.name in self)
+
+
+def name_of(mapped: Mapped) -> str:
+    """What people call a file: the last part of the path that it was opened by."""
+    return decoded(os.path.basename(mapped.opened_as))
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, less any that its control group's quota takes away."""
+    cores = len(os.sched_getaffinity(0))
+    try:
+        with open("/sys/fs/cgroup/cpu.max") as file:
+            quota, period = map(int, file.read().split())
+    except (OSError, ValueError):
+        return cores
+    return min(cores, max(quota // period, 1))

@@ -1,0 +1,98 @@
+"""Strong references that nothing provides."""
+
+from collections.abc import Iterator
+from typing import Annotated, Self
+
+from auditor.catalog.families import Family
+from auditor.elf.symbols import STB_WEAK, Reference
+from auditor.facts.base import Evidence, Fact, FamilyName, Texts, Vendor, symbol_names
+from auditor.facts.subject import Subject, name_of
+from auditor.loader.mapped import Mapped
+from auditor.loader.search import Found
+from auditor.loader.versions import missing_versions
+
+_IN_EVERY_HOST = ("libc.so.6", "libm.so.6")
+
+
+class MissingSymbol(Fact, frozen=True, kw_only=True):
+    """One file's strong references, in one family, that have no provider."""
+
+    kind = "missing-symbol"
+
+    family: Annotated[FamilyName, "The family of the symbols."]
+    symbols: Annotated[Texts, "Their names."]
+    consumer: Annotated[str, "The name of the file that refers to them."]
+    consumer_vendor: Annotated[Vendor, "Its vendor, if it is a runtime."]
+    self_opened: Annotated[bool, "Whether a runtime opened it by itself."]
+    host_may_supply: Annotated[bool, "Whether the host is unknown, and could plausibly define them."]
+    library_missing: Annotated[bool, "Whether a library that might define them is missing."]
+    out_of_scope: Annotated[Texts, "Loaded files that define them, out of the consumer's reach."]
+    certain: Annotated[bool, "Whether the load is sure to happen."]
+
+    @classmethod
+    def find(cls, subject: Subject) -> Iterator[Self]:
+        process = subject.process
+        incomplete = {failure.needed_by for failure in process.map.failures if failure.fatal}
+        for consumer in process.objects:
+            for (family, from_host), references in _grouped(subject, consumer).items():
+                symbols = symbol_names(references)
+                identities = subject.recogniser.identities(consumer.file).values()
+                definers = [] if from_host else _definers(subject, references)
+                yield cls(
+                    evidence=Evidence(cause=(consumer,), symbols=symbols, details=symbols),
+                    family=family.name,
+                    symbols=symbols,
+                    consumer=name_of(consumer),
+                    consumer_vendor=next((each.signature.vendor for each in identities if not each.static), "none"),
+                    self_opened=subject.is_self_opened(consumer),
+                    host_may_supply=from_host,
+                    library_missing=not incomplete.isdisjoint([*consumer.groups[0].members, *consumer.chain()]),
+                    out_of_scope=tuple(map(name_of, definers)),
+                    certain=consumer.certain,
+                )
+
+
+def _grouped(subject: Subject, consumer: Mapped) -> dict[tuple[Family, bool], list[Reference]]:
+    """The unmet references by family, and by whether a host may supply them."""
+    unmet = [reference for reference in consumer.links.unmet if reference.symbol.binding != STB_WEAK]
+    if not unmet:
+        return {}
+    already_reported = {version for _, version in missing_versions(subject.process, consumer)}
+    is_plugin = _is_plugin(subject, consumer)
+    grouped: dict[tuple[Family, bool], list[Reference]] = {}
+    for reference in sorted(unmet, key=lambda reference: reference.symbol.name):
+        if reference.symbol.version in already_reported:
+            continue
+        family = subject.recogniser.family_of(reference.symbol.name)
+        from_host = not subject.has_known_host and (
+            family.nature == "host"
+            or (is_plugin and reference.symbol.version is None and not family.runtime)
+            or _is_in_every_host(subject, reference)
+        )
+        grouped.setdefault((family, from_host), []).append(reference)
+    return grouped
+
+
+def _is_plugin(subject: Subject, mapped: Mapped) -> bool:
+    """A file that nothing can link, since it is not named as a library, is written for some program's exports.
+
+    A Python module is too, but Python's exports are known.
+    """
+    name = name_of(mapped)
+    return (
+        subject.is_library_alone
+        and mapped is subject.process.main
+        and not name.startswith("lib")
+        and not mapped.file.symbols.export(f"PyInit_{name.partition('.')[0]}")
+    )
+
+
+def _is_in_every_host(subject: Subject, reference: Reference) -> bool:
+    process = subject.process
+    found = (process.map.search.find(name, process.main) for name in _IN_EVERY_HOST)
+    return any(isinstance(each, Found) and process.binder.satisfies(each.file, reference) for each in found)
+
+
+def _definers(subject: Subject, references: list[Reference]) -> list[Mapped]:
+    satisfies = subject.process.binder.satisfies
+    return [mapped for mapped in subject.process.objects if satisfies(mapped.file, references[0])]

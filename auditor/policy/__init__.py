@@ -1,0 +1,1 @@
+"""Compile YAML rules, apply them to facts, and turn their matches into findings."""

@@ -1,0 +1,59 @@
+"""One rule, compiled."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from auditor.catalog.rules import Rule
+from auditor.facts.kinds import fields_of
+from auditor.facts.process import ProcessFact
+from auditor.globs import words
+from auditor.policy.selectors import Vocabularies, compile_selector, field_named
+from auditor.policy.templates import Template
+
+Facts = Callable[[str], Sequence[Any]]
+"""Gives a process's facts of one kind."""
+
+
+class Check:
+    """Raises `Invalid`, with a place inside the rule, if the rule names anything unknown."""
+
+    def __init__(self, rule: Rule, vocabularies: Vocabularies) -> None:
+        self.rule = rule
+        self.severity = rule.severity
+        self.replaces = words(rule.replaces)
+        self._when = [compile_selector(each, ("when", index), vocabularies) for index, each in enumerate(rule.when)]
+        if rule.unique:
+            self._selection = compile_selector(rule.unique.select, ("unique", "select"), vocabularies)
+            field_named(rule.unique.by, self._selection.kind, ("unique", "by"))
+        elif rule.require is not None:
+            self._selection = compile_selector(rule.require, ("require",), vocabularies)
+        else:
+            self._selection = compile_selector(rule.forbid or {}, ("forbid",), vocabularies)
+        # What is required and absent cannot be described, so such a rule speaks of what made it apply.
+        described = self._when[0].kind if self._when else ProcessFact.kind
+        kind = self._selection.kind if rule.require is None else described
+        self.message = Template(rule.message, kind, ("message",))
+        self.consequence = Template(rule.consequence, kind, ("consequence",))
+        self.fix = Template(rule.fix, kind, ("fix",))
+
+    @property
+    def makes_one_finding(self) -> bool:
+        return self.rule.once or self.rule.forbid is None
+
+    def offending(self, facts: Facts) -> list[Any]:
+        """The facts to report. There are none if the rule passes."""
+        if not all(any(map(condition.matches, facts(condition.kind))) for condition in self._when):
+            return []
+        selected = list(filter(self._selection.matches, facts(self._selection.kind)))
+        if self.rule.require is not None:
+            if selected:
+                return []
+            return list(
+                filter(self._when[0].matches, facts(self._when[0].kind)) if self._when else facts(ProcessFact.kind)
+            )
+        if self.rule.unique:
+            by = self.rule.unique.by
+            several = fields_of(self._selection.kind)[by].shape == "texts"
+            values = {tuple(getattr(fact, by)) if several else getattr(fact, by) for fact in selected}
+            return selected if len(values) > 1 else []
+        return selected

@@ -1,0 +1,61 @@
+"""All the rules of a catalog, compiled and checked against each other."""
+
+from collections.abc import Collection, Iterable
+from typing import get_args
+
+from auditor.catalog.loading import Catalog
+from auditor.catalog.signatures import Case
+from auditor.documents.validation import Invalid
+from auditor.errors import UsageError
+from auditor.facts.base import Vocabulary
+from auditor.globs import words
+from auditor.model import Threading
+from auditor.policy.checks import Check
+from auditor.policy.selectors import Vocabularies
+from auditor.spelling import unknown
+
+
+class Rulebook:
+    def __init__(self, catalog: Catalog) -> None:
+        self.vocabularies = _vocabularies(catalog)
+        self.checks: dict[str, Check] = {}
+        for source, content in catalog.files:
+            for index, rule in enumerate(content.rules):
+                with source.checking("rules", index):
+                    if rule.id in self.checks:
+                        raise Invalid(("id",), f"{rule.id!r} is defined already; to change its level, use `levels`")
+                    self.checks[rule.id] = Check(rule, self.vocabularies)
+        for source, content in catalog.files:
+            with source.checking():
+                for index, rule in enumerate(content.rules):
+                    for id_ in words(rule.replaces):
+                        self._known(id_, "rules", index, "replaces")
+                for id_, severity in content.levels.items():
+                    self._known(id_, "levels", id_).severity = severity
+
+    def _known(self, id_: str, *place: str | int) -> Check:
+        if id_ not in self.checks:
+            raise Invalid(place, unknown("rule", id_, self.checks))
+        return self.checks[id_]
+
+    def named(self, ids: Iterable[str]) -> list[Check]:
+        """The rules that a user asks for by id."""
+        try:
+            return [self._known(id_) for id_ in dict.fromkeys(ids)]
+        except Invalid as error:
+            raise UsageError(error.message) from None
+
+
+def _vocabularies(catalog: Catalog) -> Vocabularies:
+    parts = [part for signature in catalog.signatures for part in signature.files]
+    return {
+        Vocabulary.VENDOR: {"none", "unknown", *(signature.vendor for signature in catalog.signatures)},
+        Vocabulary.FAMILY: {"other", *(family.name for family in catalog.families)},
+        Vocabulary.THREADING: {*get_args(Threading), *(word for part in parts for word in _outcomes(part.layer))},
+        Vocabulary.PART: {part.part for part in parts if part.part},
+        Vocabulary.TRAIT: {trait.name for trait in catalog.traits},
+    }
+
+
+def _outcomes(cases: tuple[Case[str], ...] | str | None) -> Collection[str]:
+    return [case.is_ for case in cases] if isinstance(cases, tuple) else words(cases or ())

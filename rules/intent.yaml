@@ -1,0 +1,26 @@
+version: 1
+
+rules:
+  - id: expectation
+    severity: error
+    summary: Something declared with --expect is not so.
+    forbid: {fact: expectation, met: false}
+    message: "Expected {key}={wanted}, but {name} has {actual}."
+    consequence: The process does not get the runtime that was declared for it.
+    fix: Link a runtime that fits, or correct the expectation.
+    examples:
+      fires: [[{fact: expectation, key: blas, wanted: mkl, actual: openblas, met: false}]]
+      passes: [[{fact: expectation, key: blas, wanted: mkl, actual: mkl, met: true}]]
+
+  - id: oversubscription
+    severity: warning
+    summary: With --workers, the processes start more threads than there are cores.
+    forbid: {fact: budget, oversubscribed: true}
+    message: "{workers} workers will run {threads} threads on {cores} cores. Each has {pools:all}."
+    consequence: The threads take turns and spin while they wait, which can be slower than one thread each.
+    fix:
+      - "Give each worker its share of the cores:"
+      - $ export {exports:sh}
+    examples:
+      fires: [[{fact: budget, workers: 4, cores: 24, threads: 96, oversubscribed: true}]]
+      passes: [[{fact: budget, workers: 4, cores: 24, threads: 24}]]

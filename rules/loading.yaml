@@ -1,0 +1,71 @@
+version: 1
+
+rules:
+  - id: library-missing
+    severity: error
+    summary: A needed library is not found.
+    forbid:
+      fact: missing-library
+      asked_as: [need, dlopen]
+      refused: false
+      certain: true
+      # These come with the GPU driver, which a build machine need not have.
+      not: {name: ["libcuda.so*", "libnvidia-ml.so*"]}
+    message: "{name} is not found. It is needed by {needed_by}."
+    consequence:
+      - The load fails with "cannot open shared object file".
+      - The loader looks in {folders:all}.
+    fix:
+      - Install it, or add its folder to the RUNPATH of the file that needs it, as in -Wl,-rpath,'$ORIGIN/../lib'.
+    examples:
+      fires: [[{fact: missing-library, name: libfoo.so.1, asked_as: need, certain: true}]]
+      passes: [[{fact: missing-library, name: libcuda.so.1, asked_as: need, certain: true}]]
+
+  - id: library-unloadable
+    severity: error
+    summary: The search for a library ends on a file that the loader refuses.
+    forbid: {fact: missing-library, asked_as: [need, dlopen], refused: true, certain: true}
+    message: "The search for {name} ends at {refused_path}, which cannot be loaded ({reason})."
+    consequence: The loader stops there and looks no further, so {needed_by} fails to load.
+    fix: Replace or remove that file, or take its folder off the search path.
+    examples:
+      fires: [[{fact: missing-library, name: libfoo.so, asked_as: need, refused: true, certain: true}]]
+      passes: [[{fact: missing-library, name: libfoo.so, asked_as: auxiliary, refused: true, certain: true}]]
+
+  - id: preload-ignored
+    severity: warning
+    summary: A preload cannot be loaded.
+    forbid: {fact: missing-library, asked_as: preload}
+    message: "The preload {name} cannot be loaded."
+    consequence: The loader skips it, so what it was meant to replace stays in use.
+    fix: Correct or remove its entry in LD_PRELOAD or /etc/ld.so.preload.
+    examples:
+      fires: [[{fact: missing-library, name: libiomp5.so, asked_as: preload}]]
+      passes: [[{name: libiomp5.so, found_via: preload}]]
+
+  - id: version-missing
+    severity: error
+    summary: The file that wins a name lacks a needed symbol version.
+    forbid: {fact: missing-version, certain: true}
+    message: "{needed_by} needs {versions}, which {path} does not have."
+    consequence: The load fails with "version not found".
+    fix:
+      - Update {name}, or build against one that is no newer.
+      - "{candidate} has what is needed, but loses the search. To use it:"
+      - $ export LD_PRELOAD={candidate:sh}
+    examples:
+      fires: [[{fact: missing-version, name: libstdc++.so.6, versions: GLIBCXX_3.4.30, certain: true}]]
+      passes: [[{name: libstdc++.so.6}]]
+
+  - id: symbol-missing
+    severity: error
+    summary: A strong reference has no provider.
+    forbid: {fact: missing-symbol, certain: true, host_may_supply: false, library_missing: false, self_opened: false}
+    message: "{consumer} refers to {symbols}, which nothing in its scope defines."
+    consequence: It fails with "undefined symbol", when it is loaded or at the first such call.
+    fix:
+      - Link {consumer} against the library that defines them. -Wl,--no-undefined finds this at build time.
+      - "{out_of_scope} is loaded and would do, if it were opened RTLD_GLOBAL before."
+    examples:
+      fires: [[{fact: missing-symbol, symbols: helper, certain: true}]]
+      passes: [[{fact: missing-symbol, symbols: PyLong_FromLong, certain: true, host_may_supply: true}]]

@@ -1,0 +1,80 @@
+version: 1
+
+rules:
+  - id: openmp-split
+    severity: error
+    summary: One file's OpenMP calls go to more than one runtime.
+    forbid: {fact: calls, family: openmp, split: true}
+    replaces: [openmp-abort, openmp-multiple, openmp-coexist, openmp-taken-over]
+    message: "The OpenMP calls of {consumer} are split between {provider}."
+    consequence: >-
+      One runtime starts the threads and another is asked about them, so every thread has id 0 or does all the work.
+      Results come out wrong with no message.
+    fix:
+      - Link one OpenMP runtime, or preload a current libiomp5 or libomp, which can take every call.
+      - With MKL beside GCC's runtime, link -lmkl_gnu_thread instead of -lmkl_intel_thread -liomp5. For libmkl_rt, set
+      - $ export MKL_THREADING_LAYER=GNU
+    examples:
+      fires: [[{fact: calls, family: openmp, consumer: libmkl_intel_thread.so.2, split: true}]]
+      passes: [[{fact: calls, family: openmp, consumer: libmkl_gnu_thread.so.2, split: false}]]
+
+  - id: openmp-abort
+    severity: error
+    summary: Two copies of Intel's or LLVM's OpenMP runtime are both used.
+    when: [{fact: process, not: {settings: [KMP_DUPLICATE_LIB_OK=t*, KMP_DUPLICATE_LIB_OK=y*, KMP_DUPLICATE_LIB_OK=1, KMP_DUPLICATE_LIB_OK=on]}}]
+    forbid:
+      fact: pair
+      role: openmp
+      both_called: true
+      shared_traits: [registers-in-shared-memory, registers-in-environment]
+    replaces: [openmp-multiple, openmp-coexist]
+    message: "{first} and {second} are both OpenMP runtimes of the Intel and LLVM family, and each has callers."
+    consequence: 'The second to start finds the first, prints "OMP: Error #15" and aborts the process.'
+    fix:
+      - "Build both callers against one runtime, or let one take every call:"
+      - $ export LD_PRELOAD={first_path:sh}
+    examples:
+      fires: [[{fact: pair, role: openmp, both_called: true, shared_traits: registers-in-shared-memory}]]
+      passes: [[{fact: pair, role: openmp, both_called: false, shared_traits: registers-in-shared-memory}]]
+
+  - id: openmp-multiple
+    severity: error
+    summary: One library or program brings in OpenMP runtimes of two vendors.
+    forbid: {fact: pair, role: openmp, one_closure: true, same_vendor: false, taken_by_preload: false}
+    replaces: openmp-coexist
+    message: "{holder} brings in two OpenMP runtimes: {first} and {second}."
+    consequence: >-
+      Link order decides which one gets each call. They run separate thread pools, and when a loop's calls reach both
+      it gives wrong results with no message.
+    fix:
+      - Relink {second_needed_by} without {second}, or the rest without {first}.
+      - With GCC and MKL, link -lmkl_gnu_thread -lgomp and not -liomp5; for libmkl_rt, set MKL_THREADING_LAYER=GNU.
+    examples:
+      fires: [[{fact: pair, role: openmp, vendors: [gnu, intel], one_closure: true, same_vendor: false}]]
+      passes: [[{fact: pair, role: openmp, vendors: [gnu, intel], one_closure: false}]]
+
+  - id: openmp-coexist
+    severity: warning
+    summary: The process has two OpenMP runtimes.
+    forbid: {fact: pair, role: openmp, taken_by_preload: false, taken_by_global: false}
+    once: true
+    message: "The process has more than one OpenMP runtime: {names}."
+    consequence: >-
+      Each keeps its own pool of threads. A call such as omp_set_num_threads reaches only one, and regions that nest
+      across them multiply their threads.
+    fix: Use builds that share one runtime, such as those of one distribution, or preload the newest so that it takes every call.
+    examples:
+      fires: [[{fact: pair, role: openmp, vendors: [gnu, gnu]}]]
+      passes: [[{fact: pair, role: openmp, vendors: [gnu, gnu], taken_by_global: true}]]
+
+  - id: openmp-taken-over
+    severity: note
+    summary: A preloaded or global OpenMP runtime takes every call from another.
+    forbid: {fact: pair, role: openmp, any: [{taken_by_preload: true}, {taken_by_global: true}]}
+    once: true
+    message: "{names} are loaded, and one of them takes every OpenMP call."
+    consequence: There is one thread pool, as long as that runtime stays ahead.
+    fix: Nothing needs to change.
+    examples:
+      fires: [[{fact: pair, role: openmp, vendors: [intel, gnu], taken_by_preload: true}]]
+      passes: [[{fact: pair, role: openmp, vendors: [intel, gnu]}]]
