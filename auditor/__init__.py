@@ -1,3 +1,26 @@
 """Predict what the dynamic loader will do, and find BLAS and OpenMP conflicts, without running anything."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from auditor.errors import AuditError
+
+if TYPE_CHECKING:
+    from auditor.api.check import audit
+    from auditor.model import Finding, Report
+
 __version__ = "0.1.0"
+__all__ = ["AuditError", "Finding", "Report", "audit"]
+
+_HOMES = {
+    "audit": "auditor.api.check",
+    "Finding": "auditor.model",
+    "Report": "auditor.model",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import each public name at first use, so that a command loads only what it needs."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

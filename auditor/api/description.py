@@ -1,0 +1,105 @@
+"""Describe a simulated process in the report's terms."""
+
+from auditor import model
+from auditor.facts.subject import Subject, name_of
+from auditor.loader.mapped import Failure, Mapped
+from auditor.printable import decoded
+from auditor.runtimes.instances import Instance
+from auditor.runtimes.threads import Budget
+
+
+def describe(subject: Subject, with_bindings: bool) -> model.Process:
+    process, inventory, path = subject.process, subject.inventory, subject.path
+    return model.Process(
+        target=subject.scenario.name,
+        objects=tuple(_object(subject, mapped) for mapped in process.objects),
+        missing=tuple(_missing(subject, failure) for failure in process.map.failures),
+        runtimes=tuple(_runtime(subject, runtime) for runtime in inventory.runtimes),
+        calls=tuple(
+            model.Calls(
+                consumer=path(calls.consumer),
+                family=calls.family.name,
+                provider=path(calls.provider),
+                vendor=calls.runtime.vendor if calls.runtime else "unknown",
+            )
+            for calls in inventory.calls
+        ),
+        thread_budget=_budget(subject, subject.budget) if subject.budget else None,
+        bindings=_bindings(subject) if with_bindings else None,
+    )
+
+
+def _object(subject: Subject, mapped: Mapped) -> model.LoadedObject:
+    load = mapped.groups[0].load
+    return model.LoadedObject(
+        path=subject.path(mapped),
+        soname=mapped.file.soname and decoded(mapped.file.soname),
+        found_via=mapped.found_via,
+        needed_by=subject.path(mapped.needed_by) if mapped.needed_by else None,
+        name=name_of(mapped),
+        needs=tuple(dict.fromkeys(map(subject.path, (*(mapped.needs or ()), *mapped.opens)))),
+        system=subject.process.platform.is_system(mapped.path),
+        certain=mapped.certain,
+        step=load.label if load else None,
+    )
+
+
+def _missing(subject: Subject, failure: Failure) -> model.MissingLibrary:
+    return model.MissingLibrary(
+        name=decoded(failure.name),
+        needed_by=subject.path(failure.needed_by) if failure.needed_by else None,
+        tried=tuple(map(subject.process.platform.root.display, failure.tried)),
+        refused=failure.refused,
+        certain=failure.fatal and (failure.load is None or failure.load.certain),
+    )
+
+
+def _runtime(subject: Subject, runtime: Instance) -> model.Runtime:
+    return model.Runtime(
+        kind=runtime.kind,
+        vendor=runtime.vendor,
+        name=runtime.signature.name,
+        version=runtime.version,
+        threading=runtime.threading,
+        integers=runtime.integers,
+        linkage=runtime.linkage,
+        paths=tuple(map(subject.path, sorted(runtime.members, key=lambda mapped: mapped is not runtime.main))),
+        evidence=tuple(
+            f"{name_of(mapped)}: {clue}" for mapped, identity in runtime.members.items() for clue in identity.evidence
+        ),
+    )
+
+
+def _budget(subject: Subject, budget: Budget) -> model.ThreadBudget:
+    pools = (
+        model.ThreadPool(
+            runtime=demand.runtime.signature.name,
+            path=subject.path(demand.pool.main),
+            threads=demand.threads,
+            variable=demand.variable,
+            is_set=demand.is_set,
+        )
+        for demand in budget.demands
+    )
+    return model.ThreadBudget(
+        workers=budget.workers, cores=budget.cores, threads=budget.threads, pools=tuple(pools), exports=budget.exports
+    )
+
+
+def _bindings(subject: Subject) -> tuple[model.Binding, ...]:
+    paths: dict[object, str] = {file: subject.path(mapped) for file, mapped in subject.process.by_file.items()}
+    bindings: list[model.Binding] = []
+    for file, mapped in subject.process.by_file.items():
+        rows = {
+            (
+                reference.symbol.name,
+                version.name if (version := reference.symbol.version) else "",
+                paths.get(provider, ""),
+            )
+            for reference, provider in mapped.links.rows(file)
+        }
+        consumer = paths[file]
+        bindings += [
+            model.Binding(consumer, name, version or None, path or None) for name, version, path in sorted(rows)
+        ]
+    return tuple(bindings)

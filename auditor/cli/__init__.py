@@ -1,0 +1,1 @@
+"""The ``linkaudit`` command. Each subcommand is a module, imported only when it runs."""

@@ -1,0 +1,24 @@
+"""``linkaudit check``"""
+
+from typing import Any
+
+import click
+
+from auditor.cli.output import deliver
+from auditor.cli.shared import environment_options, given, load_options, policy_options, report_options
+
+
+@click.command("check")
+@click.argument("targets", nargs=-1, metavar="TARGET...")
+@load_options
+@environment_options
+@policy_options
+@report_options
+def command(targets: tuple[str, ...], format_: str, outputs: list[tuple[str, str]], **options: Any) -> int:
+    """Audit libraries, programs, folders or wheels.
+
+    Each file is its own process, as with ldd. With --load and no TARGET, there is one process that takes the loads.
+    """
+    from auditor.api.check import audit
+
+    return deliver(audit(*targets, **given(options)), format_, outputs)

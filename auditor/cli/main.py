@@ -1,0 +1,67 @@
+"""Choose the subcommand, and turn its outcome into an exit status."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from auditor import __version__
+from auditor.errors import AuditError
+from auditor.printable import printable
+
+PASSED, FAILED, NOT_DONE = 0, 1, 2
+
+_COMMANDS = ("check",)
+"""Each is the ``command`` of the module with that name."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"auditor.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
+            args = ["check", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="linkaudit", message="%(prog)s %(version)s")
+def linkaudit() -> None:
+    """Predict what the dynamic loader will do, and find BLAS and OpenMP conflicts, without running anything.
+
+    \b
+    linkaudit TARGET...  is short for  linkaudit check TARGET...
+
+    The exit status is 0 for a pass, 1 for a finding at or above --fail-on, and 2 if the audit could not be done.
+    """
+
+
+def run(arguments: list[str]) -> int:
+    """Run the command, and return its exit status."""
+    try:
+        status: int = linkaudit.main(arguments, prog_name="linkaudit", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        return NOT_DONE
+    except AuditError as error:
+        click.echo(f"linkaudit: {printable(str(error))}", err=True)
+        return NOT_DONE
+    except click.Abort:
+        return 128 + signal.SIGINT
+    return status
+
+
+def main() -> NoReturn:
+    # A run is short and frees almost nothing, so collecting garbage, and tearing down at the end, only cost time.
+    gc.disable()
+    status = run(sys.argv[1:])
+    sys.stderr.flush()
+    os._exit(status)

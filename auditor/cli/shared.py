@@ -1,0 +1,92 @@
+"""The options that the auditing commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+import click
+
+from auditor.model import FailOn
+from auditor.report.formats import FORMATS
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
+    for value in values:
+        if "=" not in value[1:]:
+            raise click.BadParameter(f"{value!r} is not of the form {option.metavar}")
+    return [(name, value) for name, _, value in (each.partition("=") for each in values)]
+
+
+def _mapping(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    return dict(_pairs(context, option, values))
+
+
+def _outputs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
+    formats = click.Choice(FORMATS, case_sensitive=False)
+    return [(formats.convert(format_, option, context), path) for format_, path in _pairs(context, option, values)]
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+load_options = _together(
+    click.option("--load", multiple=True, metavar="[MODE:]PATH", help="Open a library: local, global or deepbind."),
+    click.option("--host", metavar="PROGRAM", help="The program that opens the targets or loads."),
+    click.option("--sysroot", metavar="DIR", help="Resolve inside an unpacked container or a cross root."),
+)
+"""Which process there is."""
+
+environment_options = _together(
+    click.option(
+        "--env", multiple=True, metavar="NAME=VALUE", callback=_mapping, help="Set a variable in the process."
+    ),
+    click.option(
+        "--clean-env", is_flag=True, help="Do not pass on this shell's LD_*, OMP_*, MKL_* and like variables."
+    ),
+    click.option("--rules", multiple=True, metavar="PATH", help="More YAML rules and signatures: a file or a folder."),
+)
+"""What it starts with, and what is known of it."""
+
+policy_options = _together(
+    click.option(
+        "--expect",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=_mapping,
+        help="Declare intent: threading=parallel|sequential, blas=VENDOR, openmp=VENDOR|none, integers=lp64|ilp64.",
+    ),
+    click.option("--select", multiple=True, metavar="ID", help="Apply only these rules."),
+    click.option("--ignore", multiple=True, metavar="ID", help="Do not report this rule."),
+    click.option(
+        "--fail-on", type=click.Choice(get_args(FailOn)), help="The lowest level that fails.  [default: error]"
+    ),
+    click.option("--workers", type=click.IntRange(1), metavar="N", help="Show the thread budget for N such processes."),
+    click.option("--cores", type=click.IntRange(1), metavar="N", help="The cores that they share.  [default: these]"),
+)
+"""How it is judged."""
+
+report_options = _together(
+    click.option("--format", "format_", type=click.Choice(FORMATS), default="text", help="What goes to stdout."),
+    click.option(
+        "--output",
+        "outputs",
+        multiple=True,
+        metavar="FORMAT=FILE",
+        callback=_outputs,
+        help="Also write a report there.",
+    ),
+    click.option("--bindings", is_flag=True, help="Put every symbol binding in the JSON."),
+)
+"""Where the report goes."""
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as keywords for the API."""
+    return {name: value for name, value in options.items() if value or value == ""}

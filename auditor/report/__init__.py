@@ -1,0 +1,1 @@
+"""Render a report. Each format reads only the model, and returns text."""

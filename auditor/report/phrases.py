@@ -1,0 +1,53 @@
+"""Wording that several formats share."""
+
+import os
+
+from auditor.model import SEVERITIES, Finding, Report, Runtime
+
+COMMAND_PREFIX = "$ "
+"""Starts a line of a fix that can be pasted into a shell."""
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def file_name(path: str) -> str:
+    """The last part of a path, which may lead into a wheel."""
+    return os.path.basename(path.rpartition(".whl!")[2])
+
+
+def verdict(report: Report) -> str:
+    """One line: the outcome, and the counts behind it."""
+    counts = [count(number, level) for level in SEVERITIES if (number := getattr(report.summary, level))]
+    if suppressed := sum(finding.suppressed for finding in report.findings):
+        counts.append(f"{suppressed:,} suppressed")
+    if report.errors:
+        counts.append(f"{count(len(report.errors), 'file')} not audited")
+    outcome = "Passed" if report.passed else "Failed" if report.failing else "Incomplete"
+    scope = f" in {count(len(report.processes), 'process', 'processes')}" if len(report.processes) > 1 else ""
+    return f"{outcome}: {', '.join(counts) or 'no findings'}{scope}."
+
+
+def runtime_title(runtime: Runtime) -> str:
+    return " ".join(filter(None, (runtime.name, runtime.version)))
+
+
+def distinct_runtimes(report: Report) -> dict[Runtime, int]:
+    """Each runtime of any process, with the number of processes that have it."""
+    first: dict[tuple[str, ...], Runtime] = {}
+    counts: dict[Runtime, int] = {}
+    for runtime in (runtime for process in report.processes for runtime in process.runtimes):
+        runtime = first.setdefault((runtime.kind, runtime.paths[0], runtime.threading, runtime.integers), runtime)
+        counts[runtime] = counts.get(runtime, 0) + 1
+    return counts
+
+
+def some(names: tuple[str, ...] | list[str], most: int = 3) -> str:
+    """A few of ``names``, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def owners(finding: Finding) -> list[str]:
+    """The packages that the files involved come from."""
+    return list(dict.fromkeys(" ".join(filter(None, (o.package, o.version, f"({o.manager})"))) for o in finding.owners))
