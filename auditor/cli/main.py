@@ -15,7 +15,7 @@ from auditor.printable import printable
 
 PASSED, FAILED, NOT_DONE = 0, 1, 2
 
-_COMMANDS = ("check",)
+_COMMANDS = ("check", "imports", "record", "why", "diff", "fix", "rules")
 """Each is the ``command`` of the module with that name."""
 
 

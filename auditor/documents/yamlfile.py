@@ -113,10 +113,11 @@ class YamlFile:
     def _mapping(self, place: Place) -> dict[str, object]:
         entries: dict[str, object] = {}
         while type(key := self._parser.get_event()) is not yaml.MappingEndEvent:
+            line = key.start_mark.line + 1
             if type(key) is not yaml.ScalarEvent:
                 raise Invalid(place, "a key must be plain text; put quotes around text that starts with a brace")
             inner = (*place, key.value)
-            self._lines[inner] = key.start_mark.line + 1
+            self._lines[inner] = line
             if key.value in entries:
                 raise Invalid(inner, "this key is given twice")
             entries[key.value] = self._value(self._parser.get_event(), inner)

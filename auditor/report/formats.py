@@ -5,7 +5,7 @@ from typing import TextIO
 
 from auditor.model import Report
 
-FORMATS = ("text", "json")
+FORMATS = ("text", "json", "sarif", "github", "markdown", "html")
 
 
 def render(report: Report, format_: str, destination: TextIO) -> str:
