@@ -1,0 +1,167 @@
+"""Scenario files: processes written by hand, or saved by ``linkaudit record``."""
+
+import os
+from typing import Annotated, Literal, cast, get_args
+
+from msgspec import Meta, field
+
+from auditor.catalog.base import Entry
+from auditor.catalog.loading import Catalog
+from auditor.documents.validation import Invalid, Place
+from auditor.documents.yamlfile import YamlFile
+from auditor.errors import TargetError
+from auditor.inputs.expectations import checked_expectations
+from auditor.loader.machine import Machine
+from auditor.options import Count
+from auditor.scenario import FirstUse, Load, Mode, Scenario, SetVariable, Step
+from auditor.spelling import unknown
+
+Text = Annotated[str, Meta(pattern=r"^[^\0]+$")]
+Variables = dict[Annotated[str, Meta(pattern=r"^[^\0=]+$")], Annotated[str, Meta(pattern=r"^[^\0]*$")]]
+
+
+class StepEntry(Entry, frozen=True, kw_only=True, omit_defaults=True):
+    """An item of ``loads``, with one of ``path``, ``name`` and ``set``."""
+
+    path: Text | None = None
+    name: Text | None = None
+    """Given to dlopen as it is."""
+    set: Variables | None = None
+    mode: Mode = "local"
+    lazy: bool = False
+    optional: bool = False
+    first_use: FirstUse = "now"
+    caller: Text | None = None
+
+
+class ProcessEntry(Entry, frozen=True, omit_defaults=True):
+    name: Text | None = None
+    host: Text | None = None
+    cwd: Text | None = None
+    env: Variables = field(default_factory=dict)
+    expect: dict[str, str] = field(default_factory=dict)
+    workers: Count | None = None
+    cores: Count | None = None
+    loads: tuple[Text | StepEntry, ...] = ()
+
+
+class ScenarioFile(ProcessEntry, frozen=True, kw_only=True, omit_defaults=True):
+    """One process or, with ``processes``, what those share."""
+
+    version: Literal[1]
+    processes: tuple[ProcessEntry, ...] = ()
+
+
+def read_scenarios(path: str, machine: Machine, catalog: Catalog) -> list[Scenario]:
+    """The processes in a file. None inherits the caller's variables, so a replay is the same in any shell."""
+    source = YamlFile(path)
+    content = source.as_record(ScenarioFile)
+    reader = _Reader(os.path.dirname(os.path.abspath(path)), machine, catalog)
+    blank = Scenario(name=path, key=os.path.basename(path), inherits_env=False, cwd=reader.home)
+    with source.checking():
+        shared = reader.extended(blank, content)
+        if not content.processes:
+            return [_complete(shared)]
+    scenarios = []
+    for index, entry in enumerate(content.processes):
+        with source.checking("processes", index):
+            scenarios.append(_complete(reader.extended(shared, entry, f"{path} #{index + 1}")))
+    return scenarios
+
+
+def _complete(scenario: Scenario) -> Scenario:
+    if not scenario.program and not any(isinstance(step, Load) for step in scenario.steps):
+        raise Invalid((), "nothing to audit: give `host` or `loads`")
+    return scenario
+
+
+class _Reader:
+    """Turns entries into scenarios. Relative paths start at ``folder``; absolute ones are inside the root."""
+
+    def __init__(self, folder: str, machine: Machine, catalog: Catalog) -> None:
+        self._folder = os.path.realpath(folder)
+        self._machine = machine
+        self._root = machine.root
+        self._catalog = catalog
+        try:
+            self.home = self._root.enter(self._folder)
+        except ValueError:
+            self.home = self._root.cwd
+
+    def extended(self, base: Scenario, entry: ProcessEntry, default_name: str | None = None) -> Scenario:
+        steps = [step for index, item in enumerate(entry.loads) for step in self._steps(item, ("loads", index))]
+        return Scenario(
+            name=entry.name or default_name or base.name,
+            key=base.key,
+            program=self._host(entry.host) if entry.host else base.program,
+            steps=(*base.steps, *steps),
+            env=base.env | entry.env,
+            inherits_env=False,
+            expect=base.expect | checked_expectations(entry.expect, self._catalog),
+            cwd=self._inside(entry.cwd, ("cwd",)) if entry.cwd else base.cwd,
+            workers=entry.workers or base.workers,
+            cores=entry.cores or base.cores,
+        )
+
+    def _host(self, given: str) -> str:
+        from shutil import which
+
+        path = self._inside(given, ("host",)) if "/" in given or self._is_beside(given) else which(given) or given
+        self._check(given, path, ("host",))
+        if not self._machine.read(path).is_program:
+            raise Invalid(("host",), f"{given}: a library, but `host` takes a program")
+        return path
+
+    def _steps(self, item: str | StepEntry, place: Place) -> list[Step]:
+        entry = self._spelt_out(item, place) if isinstance(item, str) else item
+        if [entry.path, entry.name, entry.set].count(None) != 2:
+            raise Invalid(place, "give exactly one of `path`, `name` and `set`")
+        if entry.set is not None:
+            if entry != StepEntry(set=entry.set):
+                raise Invalid(place, "`set` takes no other key")
+            return [SetVariable(name=name, value=value) for name, value in entry.set.items()]
+        load = Load(
+            path=entry.name or self._library(entry.path or "", entry.optional, place),
+            mode=entry.mode,
+            lazy=entry.lazy,
+            caller=entry.caller and self._caller(entry.caller, (*place, "caller")),
+            certain=not entry.optional,
+            first_use=entry.first_use,
+        )
+        return [load]
+
+    def _spelt_out(self, given: str, place: Place) -> StepEntry:
+        mode, _, path = given.partition(":")
+        if path and mode in get_args(Mode):
+            return StepEntry(path=path, mode=cast(Mode, mode))
+        if path and "/" not in mode and not self._is_beside(given):
+            raise Invalid(place, unknown("mode", mode, get_args(Mode)))
+        return StepEntry(path=given)
+
+    def _library(self, given: str, optional: bool, place: Place) -> str:
+        if "/" not in given and not self._is_beside(given) and self._machine.can_find(given):
+            return given
+        path = self._inside(given, place)
+        if not optional:
+            self._check(given, path, place)
+        return path
+
+    def _caller(self, given: str, place: Place) -> str:
+        path = self._inside(given, place)
+        self._check(given, path, place)
+        return self._root.real(path)
+
+    def _is_beside(self, name: str) -> bool:
+        return os.path.lexists(os.path.join(self._folder, name))
+
+    def _inside(self, given: str, place: Place) -> str:
+        try:
+            return given if given.startswith("/") else self._root.enter(os.path.join(self._folder, given))
+        except ValueError:
+            raise Invalid(place, f"{given}: not inside the sysroot; give its absolute path there") from None
+
+    def _check(self, given: str, path: str, place: Place) -> None:
+        try:
+            self._machine.platform_of(path)
+        except TargetError as error:
+            raise Invalid(place, f"{given}: {error.cause}") from None

@@ -1,0 +1,1 @@
+"""Which installed package a file belongs to, from the package managers' own records."""

@@ -1,0 +1,31 @@
+"""Owners from an environment's conda-meta folder."""
+
+import os
+
+import msgspec
+
+from auditor.model import Owner
+from auditor.owners.records import Records, folders_above, likeliest_first
+
+
+class _Package(msgspec.Struct):
+    name: str
+    version: str | None = None
+    files: list[str] = []
+
+
+def owner(path: str, records: Records) -> Owner | None:
+    name = os.path.basename(path)
+    for prefix in folders_above(path):
+        folder = os.path.join(prefix, "conda-meta")
+        for record in likeliest_first(records.listed(folder, suffix=".json"), name):
+            if not any(records.lines_with(f"{folder}/{record}", f'{name}"')):
+                continue
+            try:
+                package = msgspec.json.decode(records.content(f"{folder}/{record}"), type=_Package)
+            except (ValueError, RecursionError):
+                continue
+            if any(records.is_same(os.path.join(prefix, file), path) for file in package.files if file.endswith(name)):
+                shown = records.root.display(path)
+                return Owner(path=shown, manager="conda", package=package.name, version=package.version)
+    return None
