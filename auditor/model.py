@@ -29,6 +29,13 @@ FoundVia = Literal[
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 """Worst first."""
+IN_WHEEL = ".whl!"
+"""Marks a path that leads into a wheel."""
+
+
+def file_name(path: str) -> str:
+    """The last part of a path, which may lead into a wheel."""
+    return path.rpartition(IN_WHEEL)[2].rpartition("/")[2]
 
 
 class LoadedObject(Struct, frozen=True, kw_only=True):
@@ -185,6 +192,20 @@ class Summary(Struct, frozen=True, kw_only=True):
         return cls(**{level: levels.count(level) for level in SEVERITIES})
 
 
+class ImportOrder(Struct, frozen=True, kw_only=True):
+    """One order of imports, which stands for every order that keeps its pairs the same way round."""
+
+    modules: tuple[str, ...]
+    target: str
+    """The process that simulates it."""
+    pairs: tuple[tuple[str, str], ...]
+    """The modules whose order can matter, the earlier one first."""
+    safe: bool
+    """Whether none of its findings fails the gate."""
+    rules: tuple[str, ...]
+    """The rules of the findings that do."""
+
+
 class Report(Struct, frozen=True, kw_only=True):
     """Everything that one run found. Findings are sorted worst first."""
 
@@ -194,6 +215,10 @@ class Report(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     processes: tuple[Process, ...]
     errors: tuple[Unaudited, ...]
+    skipped: tuple[Unaudited, ...] = ()
+    """Files in a folder or wheel that are built for another machine than the rest. They do not fail the audit."""
+    import_orders: tuple[ImportOrder, ...] = ()
+    """Filled by ``imports --any-order``."""
 
     @property
     def failing(self) -> tuple[Finding, ...]:

@@ -62,6 +62,8 @@ class Scenario(Struct, frozen=True, kw_only=True):
     expect: dict[str, str] = {}
     cwd: str | None = None
     """Where relative paths start. The auditor's own working folder by default."""
+    certain: bool = True
+    """False for a process that may never be started. It cannot fail the default gate."""
     workers: int | None = None
     """How many copies of the process share the machine, if the user has said."""
     cores: int | None = None

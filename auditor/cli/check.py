@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from auditor.cli.output import deliver
+from auditor.cli.progress import with_progress
 from auditor.cli.shared import environment_options, given, load_options, policy_options, report_options
 
 
@@ -21,4 +22,4 @@ def command(targets: tuple[str, ...], format_: str, outputs: list[tuple[str, str
     """
     from auditor.api.check import audit
 
-    return deliver(audit(*targets, **given(options)), format_, outputs)
+    return deliver(audit(*targets, progress=with_progress, **given(options)), format_, outputs)

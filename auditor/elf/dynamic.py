@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from elftools.elf import enums
 
-from auditor.elf.image import ElfError, Image
+from auditor.elf.image import ElfError, Image, NotLoadable
 from auditor.elf.layout import Layout
 from auditor.elf.segments import Segments
 
@@ -36,7 +36,7 @@ class Dynamic:
         if segment is None:
             return []
         if not segment.file_size:
-            raise ElfError("a separate debug file: its dynamic section has no content")
+            raise NotLoadable("a separate debug file: its dynamic section has no content")
         offset = self._segments.offset_of(segment.address, "PT_DYNAMIC")
         count = min(segment.file_size // self.layout.dynamic.size, MAX_ENTRIES)
         rows = self.layout.dynamic.rows(self.image.data, offset, count, "d_tag", "d_val")

@@ -6,7 +6,7 @@ from typing import Literal, cast
 from auditor.elf.constants import Constants
 from auditor.elf.dynamic import Dynamic
 from auditor.elf.header import Header
-from auditor.elf.image import ElfError, Image
+from auditor.elf.image import Image, NotLoadable
 from auditor.elf.layout import cut
 from auditor.elf.segments import Segments
 from auditor.elf.symbols import SymbolTable
@@ -22,7 +22,7 @@ class ElfFile:
 
     def __init__(self, image: Image, header: Header) -> None:
         if header.type not in ("ET_DYN", "ET_EXEC"):
-            raise ElfError(_NOT_LOADABLE.get(header.type, "neither a shared library nor a program"))
+            raise NotLoadable(_NOT_LOADABLE.get(header.type, "neither a shared library nor a program"))
         self.image = image
         self.header = header
         self.segments = Segments(image.data, header.layout)

@@ -17,6 +17,10 @@ class ElfError(Exception):
     """The bytes are not a usable ELF file. The message is the cause; whoever catches it knows the name."""
 
 
+class NotLoadable(ElfError):
+    """A sound ELF file that is not meant for the loader, such as an object file."""
+
+
 class Image:
     """A file's content. ``data`` may be unmapped between uses, so do not keep it."""
 

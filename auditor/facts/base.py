@@ -43,6 +43,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """The files, or names, at the root of the matter. Facts with the same cause make one finding."""
     others: tuple[Mapped, ...] = ()
     """The other files involved."""
+    unloaded: Texts = ()
+    """The paths of files involved that no process loads."""
     symbols: Texts = ()
     details: Texts = ()
     """What sets the fact apart from others with the same cause. A baseline accepts each detail separately."""

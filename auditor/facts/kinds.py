@@ -5,6 +5,7 @@ from typing import Literal, get_args, get_origin
 
 from msgspec import Struct
 
+from auditor.facts.audit import UnusedIgnore, UnusedRuntime
 from auditor.facts.base import Fact, Vocabulary
 from auditor.facts.calls import Calls
 from auditor.facts.captures import Capture
@@ -30,6 +31,8 @@ _ALL: tuple[type[Fact], ...] = (
     Expectation,
     ProcessFact,
     Budget,
+    UnusedRuntime,
+    UnusedIgnore,
 )
 KINDS = {fact.kind: fact for fact in _ALL}
 DEFAULT_KIND = Library.kind

@@ -1,0 +1,142 @@
+"""Audit a folder or a wheel through its entry points: the files that nothing else in it needs."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from auditor.api.session import Session, Simulation, Work
+from auditor.elf.file import ElfFile
+from auditor.errors import TargetError
+from auditor.facts.audit import UnusedRuntime
+from auditor.facts.base import Evidence
+from auditor.inputs.bundle import Bundle, Member
+from auditor.inputs.named import NamedInputs
+from auditor.loader.process import Process
+from auditor.model import Unaudited
+from auditor.printable import decoded
+from auditor.runtimes.recognition import Identity
+
+_TEST = re.compile(r"(?:^|[/_-])tests?(?:$|[/_-])")
+
+
+def simulate_bundles(bundles: list[Bundle], session: Session, inputs: NamedInputs, work: Work) -> None:
+    """Add the bundles' processes to ``work``. Bundles that are given together may need each other's files."""
+    for bundle in bundles:
+        if bundle.foreign and not bundle.files and not bundle.damaged:
+            raise TargetError(bundle.name, next(iter(bundle.foreign.values())))
+    explorer = _Explorer(bundles, session, inputs)
+    explorer.explore()
+    work.simulations += explorer.simulations
+    for bundle in bundles:
+        work.skipped += [_unaudited(member.name, cause) for member, cause in bundle.foreign.items()]
+        # A damaged file that a process tries to load is already a finding.
+        damaged = ((member, cause) for member, cause in bundle.damaged.items() if not explorer.is_refused(member.path))
+        work.errors += [_unaudited(member.name, cause) for member, cause in damaged]
+        if bundle.is_wheel:
+            work.loose_facts[decoded(bundle.name)] = list(explorer.unused_runtimes(bundle))
+
+
+def _unaudited(name: str, cause: str) -> Unaudited:
+    return Unaudited(target=decoded(name), message=cause)
+
+
+class _Explorer:
+    def __init__(self, bundles: list[Bundle], session: Session, inputs: NamedInputs) -> None:
+        self._session = session
+        self._inputs = inputs
+        self._homes = {file: bundle for bundle in reversed(bundles) for file in bundle.files}
+        self._files = list(dict.fromkeys(file for bundle in bundles for file in bundle.files))
+        self.simulations: list[Simulation] = []
+        self._entries: set[ElfFile] = set()
+        self._reached: set[ElfFile] = set()
+        self._not_found: set[str] = set()
+        self._refused: set[str] = set()
+
+    def explore(self) -> None:
+        needed = {os.path.basename(name) for file in self._files for name in file.needed}
+        roots = [file for file in self._files if needed.isdisjoint(self._names(file))]
+        self._simulate([file for file in roots if not self._runtime(file)])
+        self._simulate_runtimes([file for file in roots if self._runtime(file) and file not in self._reached])
+        # What remains is needed by name, but was not the file found: another copy, or part of a cycle.
+        left = [file for file in self._files if file not in self._reached]
+        dormant = self._needed_through([file for file in left if self._runtime(file)], left)
+        for file in left:
+            if file not in self._reached and file not in dormant and self._not_found.isdisjoint(self._names(file)):
+                self._simulate([file])
+        self._simulate_runtimes([file for file in left if self._runtime(file) and file not in roots])
+
+    def _simulate_runtimes(self, files: list[ElfFile]) -> None:
+        """Runtimes that nothing is seen to load. In a Python package they are leftovers, or are opened by name."""
+        has_other_work = {id(self._homes[file]) for file in self._entries if not self._runtime(file)}
+        for file in files:
+            bundle, identity = self._homes[file], self._runtime(file)
+            is_layer = identity and identity.part.part and not identity.part.opens
+            if file in self._reached or is_layer or not self._not_found.isdisjoint(self._names(file)):
+                continue
+            if id(bundle) not in has_other_work:
+                self._simulate([file])
+            elif not bundle.is_wheel:
+                self._simulate([file], certain=not _is_in_python_package(bundle.files[file], bundle))
+
+    def _simulate(self, files: list[ElfFile], certain: bool = True) -> None:
+        for file in self._session.progress(files):
+            bundle = self._homes[file]
+            member = bundle.files[file]
+            scenario = self._inputs.of_file(member.path, member.name, member.key)
+            is_used = certain and not _is_stray_test(file, member, bundle)
+            simulation = self._session.simulate(replace(scenario, certain=is_used))
+            self.simulations.append(simulation)
+            self._entries.add(file)
+            self._note(simulation.subject.process)
+
+    def _note(self, process: Process) -> None:
+        self._reached.update(process.by_file)
+        for failure in process.map.failures:
+            self._not_found.add(os.path.basename(failure.name))
+            if failure.refused and process.platform.root.exists(failure.tried[-1]):
+                self._refused.add(process.platform.root.real(failure.tried[-1]))
+
+    def _needed_through(self, starts: list[ElfFile], pool: Iterable[ElfFile]) -> set[ElfFile]:
+        """``starts``, and the files in ``pool`` that they need by name, however indirectly."""
+        by_name = {name: file for file in pool for name in self._names(file)}
+        found = set(starts)
+        for file in (queue := list(starts)):
+            fresh = {by_name[name] for name in file.needed if name in by_name} - found
+            found |= fresh
+            queue += fresh
+        return found
+
+    def _names(self, file: ElfFile) -> set[str]:
+        return self._homes[file].names[file]
+
+    def _runtime(self, file: ElfFile) -> Identity | None:
+        """What the file is, if it is a runtime's own library."""
+        identities = self._session.recogniser.identities(file).values()
+        return next((each for each in identities if not each.static and not file.is_program), None)
+
+    def is_refused(self, path: str) -> bool:
+        root = self._session.machine.root
+        return root.exists(path) and root.real(path) in self._refused
+
+    def unused_runtimes(self, bundle: Bundle) -> Iterator[UnusedRuntime]:
+        for file, member in bundle.files.items():
+            if file not in self._reached and (identity := self._runtime(file)) and not identity.part.part:
+                yield UnusedRuntime(
+                    evidence=Evidence(cause=(member.path,), unloaded=(member.path,)),
+                    wheel=bundle.name,
+                    name=os.path.basename(member.key),
+                    role=identity.signature.kind,
+                    vendor=identity.signature.vendor,
+                )
+
+
+def _is_in_python_package(member: Member, bundle: Bundle) -> bool:
+    beside = os.path.join(os.path.dirname(member.path), "__init__.py")
+    return bundle.is_wheel or "-packages/" in member.path or os.path.exists(beside)
+
+
+def _is_stray_test(file: ElfFile, member: Member, bundle: Bundle) -> bool:
+    """Packages ship test programs that only ever ran in their build trees, and that no import touches."""
+    return file.is_program and bool(_TEST.search(member.key)) and _is_in_python_package(member, bundle)
