@@ -14,21 +14,38 @@ from auditor.model import FailOn
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
+class Ignore(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Accepts a rule's findings, which stay in the report as suppressed."""
+
+    rule: str
+    reason: Annotated[str, Meta(pattern=r"\S")]
+    library: str | None = None
+    """Only findings that involve this file name or path, which may be a glob."""
+
+
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     load: Words = ()
     """Files to open in order, each as ``PATH``, ``local:PATH``, ``global:PATH`` or ``deepbind:PATH``."""
     host: str | None = None
+    scenario: str | None = None
     env: dict[str, str] = {}
     clean_env: bool = False
     expect: dict[str, str] = {}
     rules: Words = ()
     select: Words = ()
-    ignore: Words = ()
+    ignore: str | tuple[str | Ignore, ...] = ()
+    """A bare id leaves the rule out of the report."""
     fail_on: FailOn = "error"
     sysroot: str | None = None
     workers: Count | None = None
     cores: Count | None = None
+    baseline: str | None = None
+    write_baseline: str | None = None
     bindings: bool = False
+
+    @property
+    def ignores(self) -> tuple[str | Ignore, ...]:
+        return (self.ignore,) if isinstance(self.ignore, str) else self.ignore
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, object]) -> Self:

@@ -39,8 +39,10 @@ class Catalog:
     """The user's signatures and families are tried before the built-in ones."""
 
     def __init__(self, paths: Iterable[str] = ()) -> None:
-        built_in = [_read(path) for path in _listed(BUILT_IN)]
         unique_paths = {os.path.realpath(file): file for path in paths for file in yaml_files(path)}
+        built_in = [
+            _read(path) for path in _listed(BUILT_IN) if not unique_paths or os.path.realpath(path) not in unique_paths
+        ]
         self.users_files = [_read(path) for path in unique_paths.values()]
         for source, content in self.users_files:
             _check_patterns(source, content)

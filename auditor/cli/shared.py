@@ -5,8 +5,10 @@ from typing import Any, TypeVar, get_args
 
 import click
 
+from auditor.globs import words
 from auditor.model import FailOn
 from auditor.report.formats import FORMATS
+from auditor.settings import find_settings, read_settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,6 +29,14 @@ def _outputs(context: click.Context, option: click.Parameter, values: tuple[str,
     return [(formats.convert(format_, option, context), path) for format_, path in _pairs(context, option, values)]
 
 
+def _settings(context: click.Context, _: click.Parameter, path: str | None) -> str | None:
+    """The API reads the audit's options from the file. Where reports go is the command's business."""
+    if path := find_settings() if path is None else path:
+        stored = read_settings(path)
+        context.default_map = {"format_": stored.get("format", "text"), "outputs": words(stored.get("output", ()))}
+    return path or None
+
+
 def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for option in reversed(options):
@@ -39,9 +49,22 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 load_options = _together(
     click.option("--load", multiple=True, metavar="[MODE:]PATH", help="Open a library: local, global or deepbind."),
     click.option("--host", metavar="PROGRAM", help="The program that opens the targets or loads."),
+    click.option("--scenario", metavar="FILE", help="Take the host, environment and loads from a YAML file."),
     click.option("--sysroot", metavar="DIR", help="Resolve inside an unpacked container or a cross root."),
 )
 """Which process there is."""
+
+rule_options = _together(
+    click.option(
+        "--settings",
+        metavar="FILE",
+        is_eager=True,
+        callback=_settings,
+        help="Settings in TOML, or '' for none.  [default: the nearest linkaudit.toml or pyproject.toml]",
+    ),
+    click.option("--rules", multiple=True, metavar="PATH", help="More YAML rules and signatures: a file or a folder."),
+)
+"""What is known."""
 
 environment_options = _together(
     click.option(
@@ -50,9 +73,9 @@ environment_options = _together(
     click.option(
         "--clean-env", is_flag=True, help="Do not pass on this shell's LD_*, OMP_*, MKL_* and like variables."
     ),
-    click.option("--rules", multiple=True, metavar="PATH", help="More YAML rules and signatures: a file or a folder."),
+    rule_options,
 )
-"""What it starts with, and what is known of it."""
+"""What the process starts with, and what is known."""
 
 policy_options = _together(
     click.option(
@@ -67,6 +90,8 @@ policy_options = _together(
     click.option(
         "--fail-on", type=click.Choice(get_args(FailOn)), help="The lowest level that fails.  [default: error]"
     ),
+    click.option("--baseline", metavar="FILE", help="Fail only on findings that are not in this file."),
+    click.option("--write-baseline", metavar="FILE", help="Accept today's findings, by writing them to this file."),
     click.option("--workers", type=click.IntRange(1), metavar="N", help="Show the thread budget for N such processes."),
     click.option("--cores", type=click.IntRange(1), metavar="N", help="The cores that they share.  [default: these]"),
 )

@@ -1,4 +1,4 @@
-"""Read a user's file whole, within a size limit."""
+"""Read and write a user's files whole."""
 
 from auditor.errors import DocumentError
 
@@ -15,3 +15,11 @@ def read_bytes(path: str, limit: int = MAX_BYTES) -> bytes:
     if len(content) > limit:
         raise DocumentError(f"{path}: larger than the limit of {limit >> 20} MiB")
     return content
+
+
+def write_text(path: str, text: str) -> None:
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise DocumentError(f"cannot write {path}: {error.strerror}") from None

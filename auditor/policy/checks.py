@@ -37,6 +37,11 @@ class Check:
         self.fix = Template(rule.fix, kind, ("fix",))
 
     @property
+    def kind(self) -> str:
+        """The kind of fact that it is about."""
+        return self._selection.kind
+
+    @property
     def makes_one_finding(self) -> bool:
         return self.rule.once or self.rule.forbid is None
 

@@ -1,6 +1,6 @@
 """Apply the rules to each process, and report each cause once."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 
 from msgspec import Struct
@@ -10,53 +10,110 @@ from auditor.facts.kinds import KINDS
 from auditor.facts.subject import Subject
 from auditor.loader.mapped import Mapped
 from auditor.model import SEVERITIES, Finding, Occurrence, Severity
-from auditor.policy.checks import Check
+from auditor.policy.checks import Check, Facts
+from auditor.policy.fingerprints import fingerprint, label
+from auditor.policy.suppression import Suppressions
+from auditor.scenario import Scenario
 
 _Cause = frozenset[str]
 _MOST_CHAINS = 6
 
 
 class _Match(Struct, frozen=True):
-    """The facts of one process that break one rule for one cause."""
+    """A fact that breaks a rule."""
 
-    check: Check
-    subject: Subject
-    cause: _Cause
-    facts: list[Fact]
+    fact: Fact
+    target: str
+    severity: Severity
+    occurrences: list[Occurrence]
     proviso: str
-
-    @property
-    def severity(self) -> Severity:
-        """What only a possible load brings about cannot fail the default gate."""
-        is_certain = any(all(mapped.certain for mapped in _files(fact)) for fact in self.facts)
-        return "warning" if self.check.severity == "error" and not is_certain else self.check.severity
 
 
 class Findings:
     """Collects the matches of many processes. An ``ignored`` rule is not reported, but still replaces others."""
 
-    def __init__(self, checks: Sequence[Check], ignored: Collection[Check] = ()) -> None:
+    def __init__(
+        self,
+        checks: Sequence[Check],
+        ignored: Collection[Check],
+        suppressions: Suppressions,
+        display: Callable[[str], str],
+    ) -> None:
         self._checks = checks
         self._ignored = ignored
-        self._matches: dict[tuple[Check, _Cause], list[_Match]] = {}
+        self._suppressions = suppressions
+        self._display = display
+        self._matches: dict[tuple[Check, _Cause, str | None], list[_Match]] = {}
 
     def add(self, subject: Subject, proviso: str = "") -> None:
         """Judge a process. A ``proviso`` says when it goes this way, if it may go another."""
         facts = cache(lambda kind: list(KINDS[kind].find(subject)))
-        offending = {check: found for check in self._checks if (found := check.offending(facts))}
-        reported: dict[str, list[_Cause]] = {}
+        self._judge(self._checks, facts, subject.scenario, proviso)
+
+    def add_loose(self, facts: Sequence[Fact], target: str) -> None:
+        """Judge facts of one kind that belong to no process."""
+        checks = [check for check in self._checks if facts and check.kind == facts[0].kind]
+        self._judge(
+            checks, lambda kind: [fact for fact in facts if fact.kind == kind], Scenario(name=target, key="the audit")
+        )
+
+    def _judge(self, checks: Sequence[Check], facts: Facts, scenario: Scenario, proviso: str = "") -> None:
+        offending = {check: found for check in checks if (found := check.offending(facts))}
+        reported: dict[str, set[_Cause]] = {}
         for check, found in offending.items():
             for id_ in check.replaces:
-                reported.setdefault(id_, []).extend(_cause(fact) for fact in found)
+                reported.setdefault(id_, set()).update(map(_cause, found))
         for check, found in offending.items():
+            if check in self._ignored:
+                continue
             covered = reported.get(check.rule.id, ())
             kept = [fact for fact in found if not any(_cause(fact) <= cause for cause in covered)]
-            for cause, group in _by_cause(check, kept).items() if check not in self._ignored else ():
-                self._matches.setdefault((check, cause), []).append(_Match(check, subject, cause, group, proviso))
+            whole = frozenset().union(*map(_cause, kept)) if check.makes_one_finding else None
+            for fact in kept:
+                match = _match(check, fact, scenario, proviso)
+                reason = self._suppressions.reason(check.rule.id, _libraries(fact), match.occurrences)
+                self._matches.setdefault((check, whole or _cause(fact), reason), []).append(match)
 
     def sorted(self) -> tuple[Finding, ...]:
-        findings = map(_finding, self._matches.values())
+        findings = (self._finding(check, matches, reason) for (check, _, reason), matches in self._matches.items())
         return tuple(sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.rule, each.message)))
+
+    def _finding(self, check: Check, matches: list[_Match], reason: str | None) -> Finding:
+        facts = [match.fact for match in matches]
+        files: dict[str, Mapped | None] = {}
+        for each in (each for fact in facts for each in (*fact.evidence.cause, *fact.evidence.others)):
+            if isinstance(each, Mapped):
+                files.setdefault(each.path, each)
+        files |= {path: None for fact in facts for path in fact.evidence.unloaded}
+        chains = [tuple(self._display(link.path) for link in each.chain()) for each in files.values() if each]
+        occurrences = sorted({each for match in matches for each in match.occurrences}, key=lambda each: each.label)
+        proviso = min(match.proviso for match in matches)
+        return Finding(
+            rule=check.rule.id,
+            severity=min((match.severity for match in matches), key=SEVERITIES.index),
+            message=check.message.render(facts),
+            consequence=" ".join(filter(None, (check.consequence.render(facts), proviso))),
+            fix=check.fix.render(facts),
+            targets=tuple(dict.fromkeys(match.target for match in matches)),
+            objects=tuple(map(self._display, files)),
+            symbols=tuple(sorted({symbol for fact in facts for symbol in fact.evidence.symbols})),
+            chains=_longest(chains[:_MOST_CHAINS]),
+            fingerprint=occurrences[0].fingerprint,
+            occurrences=tuple(occurrences),
+            suppressed=reason is not None,
+            suppressed_because=reason,
+        )
+
+
+def _match(check: Check, fact: Fact, scenario: Scenario, proviso: str) -> _Match:
+    # What only a possible load brings about cannot fail the default gate, nor stand for the real thing in a baseline.
+    is_lowered = check.severity == "error" and not (scenario.certain and all(mapped.certain for mapped in _files(fact)))
+    rule = f"possible {check.rule.id}" if is_lowered else check.rule.id
+    labels = (label(rule, scenario.key, _cause(fact), detail) for detail in fact.evidence.details or ("",))
+    occurrences = [Occurrence(fingerprint=fingerprint(text), label=text) for text in labels]
+    if is_lowered:
+        proviso = f"{proviso} This is not an error, since that code may never be loaded.".strip()
+    return _Match(fact, scenario.name, "warning" if is_lowered else check.severity, occurrences, proviso)
 
 
 def _cause(fact: Fact) -> _Cause:
@@ -67,49 +124,12 @@ def _files(fact: Fact) -> Iterator[Mapped]:
     return (each for each in (*fact.evidence.cause, *fact.evidence.others) if isinstance(each, Mapped))
 
 
-def _by_cause(check: Check, facts: list[Fact]) -> dict[_Cause, list[Fact]]:
-    if facts and check.makes_one_finding:
-        return {frozenset().union(*map(_cause, facts)): facts}
-    grouped: dict[_Cause, list[Fact]] = {}
-    for fact in facts:
-        grouped.setdefault(_cause(fact), []).append(fact)
-    return grouped
-
-
-def _finding(matches: list[_Match]) -> Finding:
-    check = matches[0].check
-    facts = [fact for match in matches for fact in match.facts]
-    chains: dict[str, tuple[str, ...]] = {}
-    for match in matches:
-        for mapped in (mapped for fact in match.facts for mapped in _files(fact)):
-            if (path := match.subject.path(mapped)) not in chains:
-                chains[path] = tuple(map(match.subject.path, mapped.chain()))
-    occurrences = sorted({occurrence for match in matches for occurrence in _occurrences(match)})
-    return Finding(
-        rule=check.rule.id,
-        severity=min((match.severity for match in matches), key=SEVERITIES.index),
-        message=check.message.render(facts),
-        consequence=" ".join(filter(None, (check.consequence.render(facts), min(match.proviso for match in matches)))),
-        fix=check.fix.render(facts),
-        targets=tuple(dict.fromkeys(match.subject.scenario.name for match in matches)),
-        objects=tuple(chains),
-        symbols=tuple(sorted({symbol for fact in facts for symbol in fact.evidence.symbols})),
-        chains=_longest(list(chains.values())[:_MOST_CHAINS]),
-        fingerprint=min(occurrences, key=lambda occurrence: occurrence.label).fingerprint,
-        occurrences=tuple(occurrences),
-    )
+def _libraries(fact: Fact) -> Iterator[str]:
+    yield from _cause(fact)
+    for mapped in _files(fact):
+        yield from (mapped.path, mapped.opened_as)
 
 
 def _longest(chains: list[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
     """Without the chains that are the start of another."""
     return tuple(chain for chain in chains if not any(chain == other[: len(chain)] != other for other in chains))
-
-
-def _occurrences(match: _Match) -> Iterator[Occurrence]:
-    from auditor.policy.fingerprints import fingerprint, label
-
-    for fact in match.facts:
-        causes = list(_cause(fact))
-        for detail in fact.evidence.details or ("",):
-            text = label(match.check.rule.id, match.subject.scenario.key, causes, detail)
-            yield Occurrence(fingerprint=fingerprint(text), label=text)

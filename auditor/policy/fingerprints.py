@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 from auditor.printable import printable
 
@@ -21,7 +22,7 @@ def stable(text: str) -> str:
     return _VARYING.sub("", text)
 
 
-def label(rule: str, target: str, causes: list[str], detail: str) -> str:
+def label(rule: str, target: str, causes: Iterable[str], detail: str) -> str:
     """One occurrence of a finding, in words that are the same wherever it is found."""
     names = ", ".join(sorted(stable(os.path.basename(cause)) for cause in causes))
     text = f"{rule} in {stable(target)}" + (f": {names}" if names else "") + (f" ({stable(detail)})" if detail else "")

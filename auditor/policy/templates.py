@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Sequence
 from string import Formatter
 
+from auditor.demangle import demangle
 from auditor.documents.validation import Invalid, Place
-from auditor.elf.demangle import demangle
 from auditor.facts.kinds import fields_of
 from auditor.globs import Words, words
 from auditor.policy.selectors import field_named

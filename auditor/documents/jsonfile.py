@@ -1,0 +1,22 @@
+"""Read a JSON file into a typed record."""
+
+import json
+from typing import TypeVar
+
+from auditor.documents.files import read_bytes
+from auditor.documents.validation import Invalid, convert
+from auditor.errors import DocumentError
+
+T = TypeVar("T")
+
+MAX_BYTES = 256 << 20
+"""A report with every binding of a large process is some tens of megabytes."""
+
+
+def read_json(path: str, shape: type[T]) -> T:
+    try:
+        return convert(json.loads(read_bytes(path, MAX_BYTES)), shape)
+    except Invalid as error:
+        raise DocumentError(f"{path}: not a linkaudit {shape.__name__.lower()}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise DocumentError(f"{path}: not valid JSON: {error}") from None

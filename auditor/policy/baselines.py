@@ -1,0 +1,25 @@
+"""A baseline: the findings that a project has accepted for now."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from auditor.documents.files import write_text
+from auditor.documents.jsonfile import read_json
+from auditor.model import Occurrence
+
+
+class Baseline(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    version: Literal[1]
+    findings: tuple[Occurrence, ...]
+
+
+def read_baseline(path: str) -> frozenset[str]:
+    """The fingerprints in it."""
+    return frozenset(occurrence.fingerprint for occurrence in read_json(path, Baseline).findings)
+
+
+def write_baseline(path: str, occurrences: Iterable[Occurrence]) -> None:
+    baseline = Baseline(1, tuple(sorted(set(occurrences), key=lambda occurrence: occurrence.label)))
+    write_text(path, msgspec.json.format(msgspec.json.encode(baseline)).decode() + "\n")

@@ -1,0 +1,96 @@
+"""Settings files: ``linkaudit.toml``, or ``[tool.linkaudit]`` in ``pyproject.toml``."""
+
+import os
+from collections.abc import Collection
+from typing import Any, Literal
+
+from auditor.documents.files import read_bytes
+from auditor.documents.validation import Invalid, convert
+from auditor.errors import DocumentError
+from auditor.globs import Words, words
+from auditor.options import Options
+
+_OWN_FILE, _SHARED_FILE = "linkaudit.toml", "pyproject.toml"
+_PATHS = ("rules", "scenario", "sysroot", "baseline", "write_baseline")
+_ADDED_TO = ("rules", "ignore")
+
+
+class Settings(Options, frozen=True, kw_only=True, rename="kebab"):
+    """The options under their flags' names, with those that only the command has."""
+
+    version: Literal[1] = 1
+    format: str | None = None
+    output: Words = ()
+
+
+def find_settings() -> str | None:
+    """The nearest settings, looking from the working folder up to the top of its repository."""
+    folder = os.getcwd()
+    while True:
+        if os.path.isfile(own := os.path.join(folder, _OWN_FILE)):
+            return os.path.relpath(own)
+        shared = os.path.join(folder, _SHARED_FILE)
+        if os.path.isfile(shared) and b"tool.linkaudit" in read_bytes(shared):
+            return os.path.relpath(shared)
+        if folder == "/" or os.path.exists(os.path.join(folder, ".git")):
+            return None
+        folder = os.path.dirname(folder)
+
+
+def read_settings(path: str) -> dict[str, Any]:
+    """The settings that the file gives, as keywords. Relative paths start at the file."""
+    table = _table(path)
+    try:
+        settings = convert(table, Settings)
+        for index, ignore in enumerate(settings.ignores):
+            if isinstance(ignore, str):
+                raise Invalid(("ignore", index), f'give a reason, as in {{rule = "{ignore}", reason = "..."}}')
+    except Invalid as error:
+        raise DocumentError(f"{path}: {error}") from None
+    keywords = {name: getattr(settings, name) for name in (key.replace("-", "_") for key in table) if name != "version"}
+    return {name: _from_folder(name, value, os.path.dirname(path)) for name, value in keywords.items()}
+
+
+def over_settings(options: Options, given: Collection[str], path: str) -> Options:
+    """``options``, with the file's settings beneath those that were ``given``."""
+    merged = {name: value for name, value in read_settings(path).items() if name in Options.__struct_fields__}
+    for name in given:
+        value = getattr(options, name)
+        if name in merged and isinstance(value, dict):
+            value = merged[name] | value
+        elif name in merged and name in _ADDED_TO:
+            value = (*words(merged[name]), *words(value))
+        merged[name] = value
+    return Options(**merged)
+
+
+def _table(path: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        document = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise DocumentError(f"{path}: not UTF-8 text: {error.reason} at byte {error.start}") from None
+    except (ValueError, RecursionError) as error:
+        raise DocumentError(f"{path}: not valid TOML: {error}") from None
+    if os.path.basename(path) != _SHARED_FILE and "tool" not in document:
+        return document
+    tool = document.get("tool", {})
+    if not isinstance(tool, dict) or not isinstance(table := tool.get("linkaudit", {}), dict):
+        raise DocumentError(f"{path}: tool.linkaudit is not a table")
+    return table
+
+
+def _from_folder(name: str, value: Any, folder: str) -> Any:
+    def placed(text: str) -> str:
+        if name in _PATHS:
+            return os.path.join(folder, text)
+        prefix, separator, path = text.rpartition(":") if name == "load" else text.partition("=")
+        if name == "host" or not separator:
+            prefix, separator, path = "", "", text
+        is_for_search = name != "output" and "/" not in path and not os.path.exists(os.path.join(folder, path))
+        return text if is_for_search else prefix + separator + os.path.join(folder, path)
+
+    if name not in (*_PATHS, "load", "host", "output"):
+        return value
+    return placed(value) if isinstance(value, str) else tuple(map(placed, value))
