@@ -157,6 +157,11 @@ class SymbolTable:
             ]
         return references
 
+    def references_to(self, name: str) -> list[Reference]:
+        key = key_of(name.encode(errors="replace"))
+        references = self.outward_references.get(key, []) + (self.own_references(key) if key in self.by_key else [])
+        return [reference for reference in references if reference.symbol.name == name]
+
     def all_references(self) -> Iterator[Reference]:
         """Every lookup. This decodes the whole table."""
         for references in self.outward_references.values():

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from auditor.printable import printable
+from auditor.report.phrases import COMMAND_PREFIX
 
 Piece = str | tuple[str, str]
 """Text, or text and its style."""
@@ -22,6 +23,7 @@ class Page:
         self._console = Console(file=destination, highlight=False, markup=False, emoji=False)
         self.width = min(self._console.width, _WIDEST)
         self.plain_guides = self._console.options.ascii_only
+        self.arrow = " -> " if self.plain_guides else " → "
         self._lines: list[Text] = []
 
     def line(self, *pieces: Piece) -> None:
@@ -39,6 +41,15 @@ class Page:
         for line in _wrapped(_text(pieces), max(self.width - indent, 20)):
             self._lines.append(Text.assemble(margin, line))
             margin = Text(" " * indent)
+
+    def section(self, label: str, paragraphs: Iterable[str], indent: int) -> None:
+        """Paragraphs under one label. Empty ones are left out, and commands are never wrapped."""
+        for index, paragraph in enumerate(filter(None, paragraphs)):
+            if paragraph.startswith(COMMAND_PREFIX):
+                margin = f"  {'' if index else label}".ljust(indent + 2)
+                self.line((margin, "dim"), (paragraph.removeprefix(COMMAND_PREFIX), "green"))
+            else:
+                self.paragraph(paragraph, indent=indent, label="" if index else label)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """Aligned columns. Where the last does not fit, it goes on a line of its own."""

@@ -2,29 +2,31 @@
 
 from typing import TextIO
 
-from auditor.model import Finding, Process, Report, ThreadBudget
+from auditor.model import IN_WHEEL, Finding, ImportOrder, Process, Report, ThreadBudget
 from auditor.report import phrases
 from auditor.report.phrases import count, file_name, some
 from auditor.report.terminal import Page
 from auditor.report.tree import Tree
 
-_COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold blue"}
+COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold blue"}
 _FAMILIES = {"blas": "BLAS", "lapack": "LAPACK", "openmp": "OpenMP"}
 _MOST_TREES = 3
 """With more processes than this, the report is a summary."""
-_MARGIN = 10
+MARGIN = 10
 
 
 def render(report: Report, destination: TextIO) -> str:
     page = Page(destination)
-    if len(report.processes) <= _MOST_TREES:
+    drawn = report.processes[:1] if report.import_orders else report.processes
+    if len(drawn) <= _MOST_TREES:
         involved = {path for finding in report.findings for path in finding.objects}
-        for process in report.processes:
+        for process in drawn:
             page.heading(process.target)
             Tree(process, involved).draw(page)
     else:
         files = {each.path for process in report.processes for each in process.objects}
         page.heading(f"{count(len(report.processes), 'entry point')}, loading {count(len(files), 'file')}")
+    _outside_wheels(page, report.processes)
     _runtimes(page, report)
     _calls(page, report.processes)
     if budgets := [process.thread_budget for process in report.processes if process.thread_budget]:
@@ -32,11 +34,17 @@ def render(report: Report, destination: TextIO) -> str:
     for finding in report.findings:
         if not finding.suppressed:
             draw_finding(page, finding, name_targets=len(report.processes) > 1)
-    for error in report.errors:
-        page.heading(("not audited", _COLOURS["error"]), (f"  {error.target}", ""))
-        page.paragraph(error.message)
-    page.heading((phrases.verdict(report), "bold green" if report.passed else _COLOURS["error"]))
+    _import_orders(page, report.import_orders)
+    draw_errors(page, report)
+    page.heading((phrases.verdict(report), "bold green" if report.passed else COLOURS["error"]))
     return page.text()
+
+
+def _outside_wheels(page: Page, processes: tuple[Process, ...]) -> None:
+    objects = (each for process in processes if IN_WHEEL in process.target for each in process.objects)
+    if names := sorted({each.name for each in objects if IN_WHEEL not in each.path}):
+        page.heading("From outside the wheel")
+        page.paragraph(", ".join(names))
 
 
 def _runtimes(page: Page, report: Report) -> None:
@@ -96,21 +104,37 @@ def _budget(page: Page, budget: ThreadBudget) -> None:
         page.line(("  To fit: ", "dim"), (f"export {' '.join(budget.exports)}", "green"))
 
 
+def _import_orders(page: Page, orders: tuple[ImportOrder, ...]) -> None:
+    if not orders:
+        return
+    page.heading("Import orders")
+    for order in sorted(orders, key=lambda order: not order.safe):
+        verdict = ("  safe    ", "green") if order.safe else ("  breaks  ", COLOURS["error"])
+        page.line(verdict, ", ".join(order.modules), (f"  ({', '.join(order.rules)})" * bool(order.rules), "dim"))
+    if pairs := "; ".join(" and ".join(pair) for pair in orders[0].pairs):
+        page.paragraph(f"Order can matter only between {pairs}.")
+    else:
+        page.paragraph("These modules do not affect each other, so every order is the same.")
+
+
 def draw_finding(page: Page, finding: Finding, name_targets: bool) -> None:
-    page.heading((finding.severity, _COLOURS[finding.severity]), f"  {finding.rule}")
+    page.heading((finding.severity, COLOURS[finding.severity]), f"  {finding.rule}")
     page.paragraph(finding.message)
-    arrow = " -> " if page.plain_guides else " → "
     sections = {
-        "In": [some(finding.targets)] * name_targets,
-        "Chain": [arrow.join(map(file_name, chain)) for chain in finding.chains if len(chain) > 1],
+        "In": [some(finding.targets, 2)] * name_targets,
+        "Chain": [page.arrow.join(map(file_name, chain)) for chain in finding.chains if len(chain) > 1],
         "From": [some(phrases.owners(finding), 4)],
         "Effect": finding.consequence.split("\n"),
         "Fix": finding.fix.split("\n"),
     }
-    for label, lines in sections.items():
-        for index, line in enumerate(filter(None, lines)):
-            if label == "Fix" and line.startswith(phrases.COMMAND_PREFIX):
-                command = line.removeprefix(phrases.COMMAND_PREFIX)
-                page.line((f"  {'' if index else label}".ljust(_MARGIN + 2), "dim"), (command, "green"))
-            else:
-                page.paragraph(line, indent=_MARGIN, label="" if index else label)
+    for label, paragraphs in sections.items():
+        page.section(label, paragraphs, MARGIN)
+
+
+def draw_errors(page: Page, report: Report) -> None:
+    for error in report.errors:
+        page.heading(("not audited", COLOURS["error"]), (f"  {error.target}", ""))
+        page.paragraph(error.message)
+    if report.skipped:
+        page.heading((f"Skipped {count(len(report.skipped), 'file')} for other machines", "dim"))
+        page.paragraph((some([file_name(each.target) for each in report.skipped]), "dim"))

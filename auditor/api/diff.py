@@ -1,0 +1,26 @@
+"""Compare two builds, or two saved reports."""
+
+import os
+
+from auditor.api.check import Path, audit
+from auditor.api.session import Session
+from auditor.difference import Difference
+from auditor.documents.jsonfile import read_json
+from auditor.model import Report
+from auditor.policy.comparison import compare
+from auditor.printable import decoded
+
+
+def diff(old: Path, new: Path, **options: object) -> Difference:
+    """Each side is a target, which is audited with the keywords of `audit`, or a report saved as JSON."""
+    names = os.fsdecode(old), os.fsdecode(new)
+    before, after = (read_json(name, Report) if _is_report(name) else audit(name, **options) for name in names)
+    return compare(before, after, (decoded(names[0]), decoded(names[1])), Session.of(options).options.fail_on)
+
+
+def _is_report(name: str) -> bool:
+    """By its name or, since a report can be saved under any, by the field that starts it."""
+    if name.lower().endswith(".json") or not os.path.isfile(name) or not os.access(name, os.R_OK):
+        return name.lower().endswith(".json")
+    with open(name, "rb") as file:
+        return b'"schema_version"' in file.read(64)

@@ -1,0 +1,27 @@
+"""``linkaudit diff``"""
+
+from typing import Any
+
+import click
+
+from auditor.cli.output import deliver
+from auditor.cli.shared import environment_options, given, load_options, policy_options, report_options
+
+
+@click.command("diff")
+@click.argument("old")
+@click.argument("new")
+@load_options
+@environment_options
+@policy_options
+@report_options
+def command(old: str, new: str, format_: str, outputs: list[tuple[str, str]], **options: Any) -> int:
+    """Compare two builds, or two JSON reports.
+
+    Shows the runtimes, libraries and providers that changed, and fails on a finding that OLD did not have. With
+    --bindings, also each symbol whose provider changed. Formats other than text and json hold the findings added.
+    """
+    from auditor.api.diff import diff
+
+    difference = diff(old, new, **given(options))
+    return deliver(difference.added, format_, outputs, whole=(difference, "difference"))

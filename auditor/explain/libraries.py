@@ -1,0 +1,68 @@
+"""The chain that brings a library in, and the search that found it."""
+
+import os
+from collections.abc import Iterator
+
+from auditor.explanation import LibraryAnswer
+from auditor.facts.subject import Subject, name_of
+from auditor.globs import matcher
+from auditor.loader.mapped import Mapped
+from auditor.printable import decoded
+
+_HOW = {
+    "target": "named as the target",
+    "host": "the host",
+    "interpreter": "the loader itself",
+    "preload": "preloaded",
+    "dlopen": "opened with dlopen",
+    "path": "asked for by its path",
+    "rpath": "found through the RPATH of {requester} or of a file above it",
+    "ld_library_path": "found through LD_LIBRARY_PATH",
+    "runpath": "found through the RUNPATH of {requester}",
+    "cache": "found in ld.so.cache",
+    "default": "found in a default folder",
+}
+
+
+def explain_libraries(subject: Subject, pattern: str) -> Iterator[LibraryAnswer]:
+    """``libgomp`` and ``libgomp.so`` also mean ``libgomp.so.1`` and ``libgomp-1a2b3c4d.so.1``."""
+    stem = pattern.removesuffix(".so")
+    matches = matcher(
+        (pattern, f"{pattern}.*", f"{stem}-*.so*") if pattern.startswith("lib") or ".so" in pattern else pattern
+    )
+    process, display = subject.process, subject.process.platform.root.display
+    as_file = os.path.realpath(pattern) if "/" in pattern else None
+    for mapped in process.objects:
+        names = name_of(mapped), mapped.file.soname or "", os.path.basename(mapped.path), subject.path(mapped)
+        if mapped.path == as_file or any(map(matches, names)) or process.map.named(pattern) is mapped:
+            yield _loaded(subject, mapped)
+    for failure in process.map.failures:
+        if matches(failure.name) or matches(os.path.basename(failure.name)):
+            yield LibraryAnswer(
+                name=decoded(failure.name),
+                path=None,
+                chain=tuple(map(subject.path, failure.needed_by.chain())) if failure.needed_by else (),
+                found_via=None,
+                how=f"cannot be loaded: {failure.refused}" if failure.refused else "not found",
+                tried=tuple(map(display, failure.tried)),
+                also_needed_by=(),
+            )
+
+
+def _loaded(subject: Subject, mapped: Mapped) -> LibraryAnswer:
+    requester = mapped.needed_by
+    how = _HOW[mapped.found_via].format(requester=name_of(requester) if requester else "")
+    if mapped.found_via == "dlopen" and (load := mapped.groups[0].load):
+        how += f" ({load.mode})" + (
+            f" by {name_of(requester)}" if requester else f" for {load.label}" if load.label else ""
+        )
+    users = (other for other in subject.process.objects if other is not requester and mapped in (other.needs or ()))
+    return LibraryAnswer(
+        name=name_of(mapped),
+        path=subject.path(mapped),
+        chain=tuple(map(subject.path, mapped.chain())),
+        found_via=mapped.found_via,
+        how=how,
+        tried=tuple(map(subject.process.platform.root.display, mapped.tried)),
+        also_needed_by=tuple(map(subject.path, users)),
+    )
