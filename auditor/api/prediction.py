@@ -1,0 +1,98 @@
+"""From a list of modules to a simulated process. What Python does next can depend on what the loader did."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+
+from auditor.api.session import Session, Simulation
+from auditor.elf.symbols import STB_WEAK
+from auditor.environment import relevant
+from auditor.errors import UsageError
+from auditor.facts.subject import Subject
+from auditor.inputs.named import NamedInputs
+from auditor.loader.mapped import Mapped
+from auditor.loader.process import Process
+from auditor.loader.versions import missing_versions
+from auditor.python.environment import Environment
+from auditor.python.files import Files, is_shared_object
+from auditor.python.importer import Importer
+from auditor.python.interpreter import find_interpreter
+from auditor.python.profiles import profiles_of
+from auditor.python.searchpath import search_path
+from auditor.scenario import Load, Scenario, Step
+from auditor.spelling import unknown
+
+
+class Predictor:
+    """One Python environment under a session's options."""
+
+    def __init__(self, session: Session, python: str | None) -> None:
+        self._session = session
+        files, variables = Files(session.machine.root), _variables(session)
+        self._interpreter = interpreter = find_interpreter(files, python, variables)
+        self._inputs = NamedInputs(session.machine, session.options)
+        libraries = list(session.machine.platform_of(interpreter.program).cache)
+        for folder in filter(None, variables.get("LD_LIBRARY_PATH", "").split(":")):
+            libraries += sorted(filter(is_shared_object, files.listing(os.path.join(files.root.cwd, folder)).files))
+        path = search_path(files, interpreter, variables)
+        self._environment = Environment(files, path, interpreter, profiles_of(session.catalog), libraries, variables)
+
+    def require(self, name: str) -> None:
+        """Raise `UsageError` unless the module can be imported. One that is built in has no file."""
+        finder = self._environment.finder
+        if not all(map(str.isidentifier, name.split("."))):
+            raise UsageError(f"{name!r} is not a module's name; give the name that follows `import`, such as sklearn")
+        if finder.find(name) or name == "os.path" or name in sys.stdlib_module_names:
+            return
+        if lineage := finder.lineage(name):
+            known = finder.names_in(lineage[-1].folders, f"{lineage[-1].name}.")
+        else:
+            known = finder.names_in(finder.path.folders, "")
+        raise UsageError(f"{self._interpreter.program}: {unknown('module', name, known)}")
+
+    def simulate(self, modules: Sequence[str]) -> Simulation:
+        """Assume the usual case, and go again if the loader shows otherwise.
+
+        A load whose failure is caught usually succeeds, and it seldom matters when a library is first called.
+        """
+        failing: set[str] = set()
+        while True:
+            importer = Importer(self._environment, failing, self._global_names)
+            importer.start_up()
+            for module in modules:
+                importer.import_module(module)
+            importer.finish(lambda file: bool(self._session.recogniser.identities(file)))
+            simulation = self._session.simulate(self._scenario(modules, importer.steps))
+            if failed := [path for path in _failed(simulation.subject) if path in importer.caught - failing]:
+                failing.add(failed[0])
+            elif not simulation.alternatives or not self._environment.watch_calls():
+                return simulation
+
+    def _scenario(self, modules: Sequence[str], steps: list[Step]) -> Scenario:
+        name = f"import {', '.join(modules)}"
+        program = self._inputs.host or self._interpreter.program
+        return Scenario(name=name, key=name, program=program, steps=(*self._inputs.loads, *steps))
+
+    def _global_names(self, steps: list[Step]) -> list[str]:
+        subject = self._session.simulate(self._scenario((), steps)).subject
+        return [os.path.basename(mapped.name) for mapped in subject.process.global_scope]
+
+
+def _variables(session: Session) -> dict[str, str]:
+    """All of the process's variables, since Python code may test any. The caller's mean nothing in another root."""
+    own = {} if session.options.sysroot else os.environ
+    others = {name: own[name] for name in own.keys() - relevant(own).keys()}
+    return others | session.inherited | session.options.env
+
+
+def _failed(subject: Subject) -> Iterator[str]:
+    """The paths of the certain loads that fail, in order."""
+    process = subject.process
+    loads = {failure.load for failure in process.map.failures if failure.fatal}
+    loads |= {mapped.groups[0].load for mapped in process.objects if _is_broken(process, mapped)}
+    return (step.path for step in subject.scenario.steps if isinstance(step, Load) and step.certain and step in loads)
+
+
+def _is_broken(process: Process, mapped: Mapped) -> bool:
+    unmet = (reference for reference in mapped.links.unmet if reference.symbol.binding != STB_WEAK)
+    return any(missing_versions(process, mapped)) or any(not mapped.lazy or each.use != "call" for each in unmet)

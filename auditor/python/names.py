@@ -1,0 +1,110 @@
+"""Follow a name that a module uses to the function, or the compiled module, that it stands for."""
+
+import builtins
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from auditor.python.finder import Finder, Module
+from auditor.python.source import ImportStatement, Source, calls_in, imports_in
+
+_MOST_HOPS = 5
+_WORD = re.compile(r"(?<![\w'\"])[^\W\d]\w*+(?![('\"=])")
+_BUILTINS = frozenset(vars(builtins))
+
+
+class Code(NamedTuple):
+    """A piece of a module's text, such as a function."""
+
+    module: Module
+    text: str
+
+
+class Names:
+    """Reads each source file once. Names are not followed into the standard library."""
+
+    def __init__(self, finder: Finder, stdlib: str | None) -> None:
+        self._finder = finder
+        self._stdlib = stdlib
+        self._sources: dict[str, Source] = {}
+        self._meanings: dict[tuple[Module, str], Code | Module | None] = {}
+
+    def source(self, module: Module) -> Source:
+        return self._read(module.path if module.kind == "source" else "")
+
+    def _read(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(self._finder.files.read(path) if path else b"")
+        return self._sources[path]
+
+    def is_standard(self, module: Module) -> bool:
+        return self.is_standard_path(module.path)
+
+    def is_standard_path(self, path: str) -> bool:
+        return self._stdlib is not None and path.startswith(f"{self._stdlib}/") and "-packages/" not in path
+
+    def meaning(self, module: Module, name: str, hops: int = _MOST_HOPS) -> Code | Module | None:
+        """What calling the dotted ``name`` inside ``module`` runs."""
+        if (module, name) not in self._meanings:
+            self._meanings[module, name] = None
+            self._meanings[module, name] = self._look_up(module, name, hops)
+        return self._meanings[module, name]
+
+    def _look_up(self, module: Module, name: str, hops: int) -> Code | Module | None:
+        source = self.source(module)
+        head, dot, rest = name.partition(".")
+        if head in _BUILTINS or not hops:
+            return None
+        if not dot and (text := source.definition(name)) is not None:
+            return Code(module, text)
+        if origin := self.origin(module, head):
+            return self.imported(origin + dot + rest, hops - 1)
+        if dot and "." not in rest and (text := source.definition(rest, method=True)):
+            return Code(module, text)
+        starred = (found for found in source.imports_of("*") if found.names.strip() == "*")
+        meanings = (self.imported(f"{module.absolute(found.origin)}.{name}", hops - 1) for found in starred)
+        return next(filter(None, meanings), None)
+
+    def imported(self, name: str, hops: int = _MOST_HOPS) -> Code | Module | None:
+        """What calling an absolute dotted name runs."""
+        if not (lineage := self._finder.lineage(name.rpartition(".")[0])) or self.is_standard(owner := lineage[-1]):
+            return None
+        return owner if owner.kind == "extension" else self.meaning(owner, name[len(owner.name) + 1 :], hops)
+
+    def origin(self, module: Module, name: str) -> str | None:
+        """The absolute dotted name that one of the module's imports binds to ``name``."""
+        return _bound(module, self.source(module).imports_of(name), name)
+
+    def lazy_origin(self, package: Module, name: str) -> str | None:
+        """Where a package's ``__getattr__`` gets ``name``, going by what it tells type checkers."""
+        if not self.source(package).mentions(("def __getattr__(name", "\ndef __getattr__(", "\n__getattr__")):
+            return None
+        stub = f"{package.path}i"
+        stubs = imports_in(self._read(stub).text) if self._finder.files.is_file(stub) else []
+        return _bound(package, stubs, name) or self.origin(package, name)
+
+    def surroundings(self, ring: list[Code]) -> Iterator[str]:
+        """Ever wider text that a value may come from: the code, what its names stand for, and so on."""
+        seen = set(ring)
+        for _ in range(_MOST_HOPS):
+            yield "\n".join(code.text for code in ring)
+            ring = list({outer: None for code in ring for outer in self._mentioned(code) if outer not in seen})
+            seen.update(ring)
+
+    def _mentioned(self, code: Code) -> Iterator[Code]:
+        for word in dict.fromkeys(_WORD.findall(code.text)):
+            home = self._finder.find((self.origin(code.module, word) or "").rpartition(".")[0])
+            owner = home if home and not self.is_standard(home) else code.module
+            yield from (Code(owner, value) for value in self.source(owner).assignments(word))
+        meanings = (self.meaning(code.module, name) for name in calls_in(code.text))
+        yield from (meaning for meaning in meanings if isinstance(meaning, Code))
+
+
+def _bound(module: Module, statements: list[ImportStatement], name: str) -> str | None:
+    for statement in statements:
+        for imported, alias in statement.aliases():
+            if (alias or imported.partition(".")[0]) == name:
+                if statement.origin:
+                    return f"{module.absolute(statement.origin)}.{imported}"
+                return imported if alias else name
+    return None
