@@ -3,6 +3,7 @@
 import os
 
 from auditor.model import SEVERITIES, Finding, Report, Runtime
+from auditor.printable import printable
 
 COMMAND_PREFIX = "$ "
 """Starts a line of a fix that can be pasted into a shell."""
@@ -51,3 +52,37 @@ def some(names: tuple[str, ...] | list[str], most: int = 3) -> str:
 def owners(finding: Finding) -> list[str]:
     """The packages that the files involved come from."""
     return list(dict.fromkeys(" ".join(filter(None, (o.package, o.version, f"({o.manager})"))) for o in finding.owners))
+
+
+def details(finding: Finding, name_targets: bool = True, arrow: str = " → ") -> dict[str, list[str]]:
+    """The lines that follow a finding's message, by label. A label with nothing to say is left out."""
+    sections = {
+        "In": [some(finding.targets, 2)] * name_targets,
+        "Chain": [arrow.join(map(file_name, chain)) for chain in finding.chains if len(chain) > 1],
+        "From": [some(owners(finding), 4)],
+        "Effect": finding.consequence.split("\n"),
+        "Fix": finding.fix.split("\n"),
+    }
+    return {label: list(filter(None, lines)) for label, lines in sections.items() if any(lines)}
+
+
+def command(label: str, line: str) -> str | None:
+    """What to paste into a shell, if this line of the `details` is a command."""
+    return line.removeprefix(COMMAND_PREFIX) if label == "Fix" and line.startswith(COMMAND_PREFIX) else None
+
+
+def plain_text(finding: Finding) -> str:
+    """A whole finding, for a place that has lines but no styles."""
+    lines = [finding.message]
+    for label, (first, *rest) in details(finding, arrow=" -> ").items():
+        lines += [f"{label}: {first}", *(f"  {line}" for line in rest)]
+    return "\n".join(map(printable, lines))
+
+
+def extent(report: Report) -> str:
+    """What was audited: a few targets by name, or how much there was."""
+    processes = report.processes[:1] if report.import_orders else report.processes
+    if len(processes) <= 3:
+        return ", ".join(process.target for process in processes)
+    files = {each.path for process in report.processes for each in process.objects}
+    return f"{count(len(report.processes), 'entry point')}, loading {count(len(files), 'file')}"

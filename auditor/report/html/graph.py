@@ -1,0 +1,129 @@
+"""What the dependency graph shows: one picture of all processes, small enough to read.
+
+A few files are all drawn, but for the system's. Of many, only those on the way to a finding, a runtime or a missing
+library are, and those that stand in the same place share a box.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from auditor.model import Finding, Process, Report, file_name
+from auditor.report.html.inventory import Inventory, Link, key_of
+from auditor.report.phrases import count
+
+_FEW_FILES = 25
+_MOST_BOXES = 80
+_MOST_ARROWS = 200
+
+
+class Box(Struct, frozen=True, kw_only=True):
+    """One file, several that are alike, or a missing library."""
+
+    name: str
+    caption: str
+    paths: list[str]
+    traits: list[str]
+    """Any of ``runtime``, ``missing`` and ``possible``."""
+    findings: list[int]
+    """The findings whose paths pass through it, as places in the report: worst first."""
+
+
+class Graph:
+    """Boxes, and the arrows between them with the findings that each lies on."""
+
+    def __init__(self, report: Report, inventory: Inventory) -> None:
+        self._inventory = inventory
+        self._on_file: dict[str, set[int]] = {}
+        self._on_link: dict[Link, set[int]] = {}
+        self._mark(report)
+        own = [path for path, each in inventory.files.items() if not each.system or each.needed_by is None]
+        notable = [*self._on_file, *inventory.runtimes, *inventory.missing]
+        if len(own) <= _FEW_FILES or not notable:
+            notable += own
+        groups = self._grouped(_with_ancestors(notable, inventory.loads))[:_MOST_BOXES]
+        self.boxes = list(map(self._box, groups))
+        self.arrows = self._arrows({key: index for index, group in enumerate(groups) for key in group})
+        self.findings = {index for box in self.boxes for index in box.findings}
+        """The findings that can be seen in it."""
+        self.undrawn = len(inventory.files.keys() - {key for group in groups for key in group})
+
+    def _mark(self, report: Report) -> None:
+        processes = {process.target: process for process in report.processes}
+        for index, finding in enumerate(report.findings):
+            if not finding.suppressed:
+                affected = [processes[target] for target in finding.targets if target in processes]
+                for parent, key in _paths(finding, affected):
+                    self._on_file.setdefault(key, set()).add(index)
+                    if parent:
+                        self._on_link.setdefault((parent, key), set()).add(index)
+
+    def _grouped(self, keys: list[str]) -> list[list[str]]:
+        if len(keys) <= _FEW_FILES:
+            return [[key] for key in keys]
+        inventory = self._inventory
+        links: dict[str, set[tuple[str, str]]] = {key: set() for key in keys}
+        for parent, child in inventory.links:
+            if parent in links and child in links:
+                links[parent].add(("to", child))
+                links[child].add(("from", parent))
+        groups: dict[object, list[str]] = {}
+        for key in keys:
+            if key in inventory.runtimes or key in inventory.missing:
+                groups[key] = [key]
+            else:
+                place = frozenset(links[key]), frozenset(self._on_file.get(key, ())), inventory.files[key].certain
+                groups.setdefault(place, []).append(key)
+        return list(groups.values())
+
+    def _box(self, keys: list[str]) -> Box:
+        inventory, key = self._inventory, keys[0]
+        findings = sorted(self._on_file.get(key, ()))
+        if missing := inventory.missing.get(key):
+            caption = ("cannot be loaded" if missing.refused else "not found") + ", optional" * (not missing.certain)
+            traits = ["missing" if missing.certain else "possible"]
+            return Box(name=missing.name, caption=caption, paths=[missing.name], traits=traits, findings=findings)
+        file = inventory.files[key]
+        step = file.step if len(keys) == 1 and file.needed_by is None else None
+        return Box(
+            name=file_name(file.name) if len(keys) == 1 else count(len(keys), "file"),
+            caption=", ".join(inventory.runtimes.get(key, ())) or step or inventory.folder(*keys),
+            paths=keys,
+            traits=["runtime"] * (key in inventory.runtimes) + ["possible"] * (not file.certain),
+            findings=findings,
+        )
+
+    def _arrows(self, boxes: dict[str, int]) -> dict[tuple[int, int], list[int]]:
+        """If there are too many, those on a finding's path are kept first, then those that load a file."""
+        arrows: dict[tuple[int, int], set[int]] = {}
+        for parent, child in self._on_link | self._inventory.links:
+            if parent in boxes and child in boxes and boxes[parent] != boxes[child]:
+                arrows.setdefault((boxes[parent], boxes[child]), set()).update(self._on_link.get((parent, child), ()))
+        return {ends: sorted(findings) for ends, findings in list(arrows.items())[:_MOST_ARROWS]}
+
+
+def _paths(finding: Finding, processes: list[Process]) -> Iterator[tuple[str | None, str]]:
+    """Each step by which the files of a finding come into its processes. Its own chains are only a sample."""
+    involved = set(finding.objects)
+    for process in processes:
+        parents = {each.path: each.needed_by for each in reversed(process.objects)}
+        ends = [path for path in reversed(parents) if path in involved]
+        links = [(parent, path) for path, parent in parents.items() if parent]
+        yield from ((parents[path], path) for path in _with_ancestors(ends, links))
+        for missing in process.missing:
+            if missing.name in finding.message and missing.needed_by in (None, *involved):
+                yield missing.needed_by, key_of(missing)
+
+
+def _with_ancestors(keys: Iterable[str], links: Iterable[Link]) -> list[str]:
+    """``keys`` in their order, then what leads to them, nearest first."""
+    parents: dict[str, list[str]] = {}
+    for parent, child in links:
+        parents.setdefault(child, []).append(parent)
+    found = list(dict.fromkeys(keys))
+    seen = set(found)
+    for key in found:
+        new = [parent for parent in parents.get(key, ()) if parent not in seen]
+        seen.update(new)
+        found += new
+    return found

@@ -1,0 +1,67 @@
+"""The parts of a report other than its findings, as rows of text that any format can draw."""
+
+from collections.abc import Iterable
+
+from auditor.model import IN_WHEEL, ImportOrder, Process, Report, Runtime, ThreadBudget, ThreadPool, file_name
+from auditor.report.phrases import count, runtime_title
+
+RUNTIME_HEADER = ("runtime", "threading", "integers", "file")
+POOL_HEADER = ("runtime", "threads", "set by", "pool in")
+CALLER_HEADER = ("caller", "calls", "answered by")
+ORDER_HEADER = ("imports", "verdict", "rules broken")
+
+Answers = tuple[tuple[str, str], ...]
+"""Families of calls, such as ``BLAS, LAPACK``, each with the runtime that answers them."""
+
+_FAMILIES = {"blas": "BLAS", "lapack": "LAPACK", "openmp": "OpenMP"}
+
+
+def runtime_row(runtime: Runtime) -> tuple[str, ...]:
+    return (
+        runtime_title(runtime),
+        runtime.threading if runtime.kind in ("blas", "dnn") else "-",
+        runtime.integers if runtime.kind == "blas" else "-",
+        "inside " * (runtime.linkage == "static") + file_name(runtime.paths[0]),
+    )
+
+
+def callers(processes: Iterable[Process]) -> dict[Answers, list[str]]:
+    """Who does the maths: the names of the files that call a runtime, grouped by the answers that they get."""
+    answers: dict[str, dict[str, dict[str, None]]] = {}
+    for process in processes:
+        titles = {(path, each.vendor): each.name for each in process.runtimes for path in each.paths}
+        for calls in process.calls:
+            where = "its own" if calls.provider == calls.consumer else file_name(calls.provider)
+            title = titles.get((calls.provider, calls.vendor))
+            families = answers.setdefault(calls.consumer, {}).setdefault(f"{title} ({where})" if title else where, {})
+            families[_FAMILIES.get(calls.family, calls.family)] = None
+    grouped: dict[Answers, list[str]] = {}
+    for consumer, providers in answers.items():
+        key = tuple(sorted((", ".join(families), provider) for provider, families in providers.items()))
+        grouped.setdefault(key, []).append(file_name(consumer))
+    return grouped
+
+
+def largest_budget(report: Report) -> ThreadBudget | None:
+    """The thread budget of the process that starts most threads, if one was asked for."""
+    budgets = (process.thread_budget for process in report.processes if process.thread_budget)
+    return max(budgets, key=lambda budget: budget.threads, default=None)
+
+
+def budget_title(budget: ThreadBudget) -> str:
+    return f"Threads: {budget.threads:,} for {count(budget.workers, 'worker')} on {count(budget.cores, 'core')}"
+
+
+def pool_row(pool: ThreadPool) -> tuple[str, ...]:
+    setting = (pool.variable or "no variable") + (" (unset)" if pool.variable and not pool.is_set else "")
+    return pool.runtime, str(pool.threads), setting, file_name(pool.path)
+
+
+def order_row(order: ImportOrder) -> tuple[str, ...]:
+    return ", ".join(order.modules), "safe" if order.safe else "breaks", ", ".join(order.rules) or "-"
+
+
+def outside_wheels(processes: Iterable[Process]) -> list[str]:
+    """The names of the libraries that wheels need and do not hold."""
+    objects = (each for process in processes if IN_WHEEL in process.target for each in process.objects)
+    return sorted({each.name for each in objects if IN_WHEEL not in each.path})
