@@ -1,0 +1,1 @@
+"""Plan a repair by simulation, and write a copy that is known to follow the plan."""

@@ -1,0 +1,61 @@
+"""Whether a trial is an improvement, and how good a one."""
+
+from collections.abc import Iterable
+
+from auditor.model import SEVERITIES, Finding, Report
+from auditor.repair.intent import keeps_intent
+from auditor.repair.outcome import Outcome, moved_bindings
+from auditor.repair_model import MovedBindings
+
+
+class Goal:
+    """To be rid of the errors, the warnings and any failing notes of the target's report, unless they are accepted."""
+
+    def __init__(self, report: Report) -> None:
+        self._levels = {"error", "warning", report.fail_on}
+        self._faults = [each for each in report.findings if each.severity in self._levels and not each.suppressed]
+
+    def remaining(self, outcome: Outcome) -> list[Finding]:
+        return [
+            fault for fault in self._faults if any(each.fingerprint in outcome.findings for each in fault.occurrences)
+        ]
+
+    def removed(self, before: Outcome, after: Outcome) -> list[Finding]:
+        remaining = self.remaining(after)
+        return [fault for fault in self.remaining(before) if fault not in remaining]
+
+    def is_improved(self, before: Outcome, after: Outcome) -> bool:
+        return bool(
+            (removed := self.removed(before, after))
+            and not self._adds_findings(before, after)
+            and after.unsatisfied <= before.unsatisfied
+            and keeps_intent(before, after)
+            and not _disturbs_bystanders(before, after, removed)
+        )
+
+    def distance(self, outcome: Outcome) -> list[int]:
+        """How many findings of each level are left, worst first."""
+        levels = [fault.severity for fault in self.remaining(outcome)]
+        return list(map(levels.count, SEVERITIES))
+
+    def _adds_findings(self, before: Outcome, after: Outcome) -> bool:
+        return any(after.findings[key].severity in self._levels for key in after.findings.keys() - before.findings)
+
+
+def _disturbs_bystanders(before: Outcome, after: Outcome, removed: Iterable[Finding]) -> bool:
+    """Whether a binding moves that has nothing to do with the repair, or a caller loses an optional function."""
+    platform = before.process.platform
+    named = {path for finding in removed for path in finding.objects} - {before.subject.path(before.target)}
+    runtimes = before.shared_runtimes.keys() | after.shared_runtimes.keys()
+
+    def is_concerned(path: str | None) -> bool:
+        return path is None or path in runtimes or platform.root.display(path) in named
+
+    def is_harmless(move: MovedBindings) -> bool:
+        if move.after is None:
+            return move.consumer in runtimes or platform.is_system(move.consumer)
+        # The parts of the C library define some of each other's symbols.
+        is_within_system = platform.is_system(move.before or "") and platform.is_system(move.after)
+        return is_within_system or is_concerned(move.before) or is_concerned(move.after)
+
+    return not all(map(is_harmless, moved_bindings(before, after)))

@@ -1,0 +1,85 @@
+"""Whether a process still does the maths that it was linked, or declared, to do.
+
+Most findings can be silenced the wrong way round: by dropping the MKL that is masked, or the threaded layer that loses.
+"""
+
+from auditor.repair.outcome import Outcome
+from auditor.runtimes.calls import CallGroup
+from auditor.runtimes.instances import Instance
+
+
+def keeps_intent(before: Outcome, after: Outcome) -> bool:
+    return _keeps_vendors(before, after) and _keeps_integers(before, after) and _keeps_threading(before, after)
+
+
+def _keeps_vendors(before: Outcome, after: Outcome) -> bool:
+    """Calls change vendor only for the declared one, or for one that a finding says is masked. That one stays."""
+    declared = before.subject.scenario.expect.get("blas")
+    present = {runtime.vendor for runtime in _runtimes(after)}
+    if _runtimes(before) and not present:
+        return False
+    now = _calls(after)
+    for consumer, groups in _calls(before).items():
+        wanted = {declared} if declared else {each.vendor for calls in groups for each in _masked(before, calls)}
+        allowed = wanted | {calls.runtime.vendor for calls in groups if calls.runtime}
+        if any(calls.runtime and calls.runtime.vendor not in allowed for calls in now.get(consumer, ())):
+            return False
+        if not declared and not wanted <= present:
+            return False
+    return True
+
+
+def _masked(outcome: Outcome, calls: CallGroup) -> list[Instance]:
+    """The runtimes that lose these calls, where a finding complains of that."""
+    names = {reference.symbol.name for reference in calls.references}
+    findings = (finding for finding in outcome.findings.values() if not names.isdisjoint(finding.symbols))
+    named = {path for finding in findings for path in finding.objects}
+    return [runtime for runtime in calls.displaced if outcome.subject.path(runtime.main) in named]
+
+
+def _keeps_integers(before: Outcome, after: Outcome) -> bool:
+    """The width is compiled into the caller, so calls change width only to return to the caller's own BLAS."""
+    now = _calls(after)
+    for consumer, groups in _calls(before).items():
+        meant = {each.integers for calls in groups for each in _meant(calls)}
+        widths = {calls.runtime.integers for calls in now.get(consumer, ()) if calls.runtime}
+        if meant and not widths <= (meant | {"lp64"} if "unknown" in meant else meant | {"unknown"}):
+            return False
+    return _widths(after) <= _widths(before)
+
+
+def _meant(calls: CallGroup) -> list[Instance]:
+    return [*filter(None, [calls.runtime]), *(() if calls.own else calls.displaced[:1])]
+
+
+def _widths(outcome: Outcome) -> set[str]:
+    parts = (part for runtime in _runtimes(outcome) for part in runtime.members.values())
+    return {part.integers for part in parts if part.integers}
+
+
+def _keeps_threading(before: Outcome, after: Outcome) -> bool:
+    """A BLAS gains or loses its threaded layer only as declared."""
+    declared = before.subject.scenario.expect.get("threading")
+    was = _threading(before)
+    return all(threading in (was.get(vendor, threading), declared) for vendor, threading in _threading(after).items())
+
+
+def _threading(outcome: Outcome) -> dict[str, str]:
+    """For each vendor that has any say in it, whether one of its loaded files is threaded."""
+    words: dict[str, set[str]] = {}
+    for runtime in _runtimes(outcome):
+        words.setdefault(runtime.vendor, set()).update(filter(None, (p.threading for p in runtime.members.values())))
+    return {vendor: "sequential" if found == {"sequential"} else "parallel" for vendor, found in words.items() if found}
+
+
+def _runtimes(outcome: Outcome) -> list[Instance]:
+    return outcome.subject.inventory.of_kind("blas")
+
+
+def _calls(outcome: Outcome) -> dict[str, list[CallGroup]]:
+    """The BLAS and LAPACK calls, by the path of their consumer."""
+    grouped: dict[str, list[CallGroup]] = {}
+    for calls in outcome.subject.inventory.calls:
+        if calls.family.runtime == "blas":
+            grouped.setdefault(calls.consumer.path, []).append(calls)
+    return grouped

@@ -1,0 +1,82 @@
+"""What one simulated process comes to, in terms that can be compared with another."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+
+from auditor.elf.symbols import STB_WEAK
+from auditor.facts.subject import Subject
+from auditor.loader.mapped import Mapped
+from auditor.loader.versions import missing_versions
+from auditor.model import Finding
+from auditor.repair_model import MovedBindings
+from auditor.runtimes.instances import Instance
+
+Providers = dict[tuple[str, str], str | None]
+"""The path that each of a file's references binds to, by name and use. Those that stay at home are left out."""
+
+
+class Outcome:
+    """A process, the target's place in it, and the findings of every rule."""
+
+    def __init__(self, subject: Subject, target: Mapped, findings: Iterable[Finding]) -> None:
+        self.subject = subject
+        self.process = subject.process
+        self.target = target
+        self.findings = {each.fingerprint: finding for finding in findings for each in finding.occurrences}
+        """By the fingerprint of each occurrence."""
+
+    @cached_property
+    def shared_runtimes(self) -> dict[str, Instance]:
+        """By path, the files that are a runtime or part of one, and nothing else."""
+        runtimes = (runtime for runtime in self.subject.inventory.runtimes if runtime.linkage == "shared")
+        return {mapped.path: runtime for runtime in runtimes for mapped in runtime.members}
+
+    @cached_property
+    def bindings(self) -> dict[str, Providers]:
+        """By the path of each consumer, in load order."""
+        return {mapped.path: self._providers(mapped) for mapped in self.process.objects}
+
+    def _providers(self, consumer: Mapped) -> Providers:
+        links, by_file = consumer.links, self.process.by_file
+        providers: Providers = {(reference.symbol.name, reference.use): None for reference in links.unmet}
+        for file, references in links.providers.items():
+            if file is not consumer.file:
+                providers |= {(reference.symbol.name, reference.use): by_file[file].path for reference in references}
+        return providers
+
+    @cached_property
+    def unsatisfied(self) -> set[tuple[str, str]]:
+        """The libraries, versions and strong references that are not found, whatever the rules say of them."""
+        process = self.process
+        unsatisfied = {("library", failure.name) for failure in process.map.failures}
+        for mapped in process.objects:
+            unsatisfied |= {("version", version.name) for _, version in missing_versions(process, mapped)}
+            symbols = (reference.symbol for reference in mapped.links.unmet)
+            unsatisfied |= {(mapped.path, symbol.name) for symbol in symbols if symbol.binding != STB_WEAK}
+        return unsatisfied | set(self._borrowed())
+
+    def _borrowed(self) -> Iterator[tuple[str, str]]:
+        """The references of the target's closure that only a neighbour meets. They would fail in another process."""
+        closure = {mapped.file: mapped for mapped in self.target.closure()}
+        satisfies = self.process.binder.satisfies
+        for mapped in closure.values():
+            outside = (references for file, references in mapped.links.providers.items() if file not in closure)
+            for reference in chain.from_iterable(outside):
+                if reference.symbol.binding != STB_WEAK and not any(satisfies(file, reference) for file in closure):
+                    yield mapped.path, reference.symbol.name
+
+    def need(self, name: str) -> Mapped | None:
+        """The file that one of the target's needs resolves to."""
+        return self.process.map.named(self.process.map.search.expand(name, self.target))
+
+
+def moved_bindings(before: Outcome, after: Outcome) -> Iterator[MovedBindings]:
+    """The references that bind elsewhere, of the files that both processes hold."""
+    for consumer, new in after.bindings.items():
+        old = before.bindings.get(consumer, new)
+        moves: dict[tuple[str | None, str | None], set[str]] = {}
+        for key in sorted({key for key, _ in old.items() ^ new.items()}):
+            moves.setdefault((old.get(key, consumer), new.get(key, consumer)), set()).add(key[0])
+        for (source, destination), names in moves.items():
+            yield MovedBindings(consumer=consumer, before=source, after=destination, symbols=tuple(sorted(names)))
