@@ -1,5 +1,7 @@
 """Read and write a user's files whole."""
 
+import os
+
 from auditor.errors import DocumentError
 
 MAX_BYTES = 4 << 20
@@ -9,7 +11,8 @@ def read_bytes(path: str, limit: int = MAX_BYTES) -> bytes:
     """The content of ``path``, which may be a pipe."""
     try:
         with open(path, "rb") as file:
-            content = file.read(limit + 1)
+            # Asking for the whole limit would allocate it, which is slow when thousands of files are read.
+            content = file.read(min(os.fstat(file.fileno()).st_size or limit, limit) + 1)
     except OSError as error:
         raise DocumentError(f"{path}: {error.strerror}") from None
     if len(content) > limit:
