@@ -34,18 +34,20 @@ signatures:
         integers: [{is: lp64, if: {imports: "mkl_pds_lp64_*"}}, {is: ilp64}]
       - part: core
         match: {exports: [mkl_serv_get_version, mkl_serv_load_dll], imports: mkl_serv_get_max_threads}
+        plugins: ["libmkl_def{suffix}", "libmkl_avx2{suffix}", "libmkl_avx512{suffix}"]
         version: &mkl-releases
           # The banner holds no release number, only the date of the build.
           - {is: "2024.2", if: {text: "20240605\0"}}
           - {is: "2026.2", if: {text: "20260915\0"}}
           - {is: "2026.1", if: {text: "20260612\0"}}
+          - {is: "2025.3", if: {text: "20251007\0"}}
           - {is: "2021.4", if: {text: "20210904\0"}}
           - {is: "2019.0.5", if: {text: ["20190502\0", "20190808\0"]}}
       # All layers in one file: the MKLML subset, or MKL linked statically.
       - match:
           exports: mkl_serv_get_max_threads
           any: [{exports: [dgemm_, sgemm_, cblas_dgemm, cblas_sgemm]}, {text: "Math Kernel Library Version"}]
-        static: {any: [{soname: "?*", not: {soname: "libmkl*"}}, {not: {needs: [libiomp5.so, libgomp.so.1]}}]}
+        static: {any: [{soname: "?*", not: {soname: "libmkl*"}}, {not: {exports: cblas_ctbsv}}]}
         layer: &mkl-layers
           - {is: intel, if: {imports: __kmpc_fork_call}}
           - {is: gnu, if: {imports: [GOMP_parallel, GOMP_parallel_start]}}
@@ -54,6 +56,10 @@ signatures:
           - {is: openmp, if: {imports: __kmpc_fork_call}}
           - {is: tbb, if: {text: tbb_thread}}
           - {is: sequential, if: {text: sequential}}
+        # The formats that MKL_VERBOSE prints calls with.
+        integers: &mkl-static-width
+          - {is: lp64, if: {text: ["SGEMM(%c,%c,%d", "DGEMM(%c,%c,%d"]}}
+          - {is: ilp64, if: {text: ["SGEMM(%c,%c,%lli", "DGEMM(%c,%c,%lli"]}}
         version: *mkl-releases
       - part: threading
         match: {exports: mkl_serv_get_max_threads}
@@ -68,6 +74,7 @@ signatures:
           all: [{text: "Math Kernel Library Version"}, {text: [MKL_VERBOSE, MKL_CBWR]}]
         static: true
         threading: *mkl-static-threading
+        integers: *mkl-static-width
         version: *mkl-releases
 
   - kind: blas
@@ -122,6 +129,43 @@ signatures:
           - {is: lp64, if: {soname: ["libblas.so*", "libblis.so*", "libcblas.so*"]}}
 
   - kind: blas
+    vendor: flexiblas
+    name: FlexiBLAS
+    files:
+      # libflexiblas_api has the same functions, and no BLAS.
+      - match: {exports: [flexiblas_get_version, flexiblas_avail], all: [{exports: dgemm_}]}
+        integers: [{is: ilp64, if: {soname: "lib*64.so*"}}, {is: lp64, if: {soname: ["libflexiblas.so*", "libblas.so*"]}}]
+
+  - kind: blas
+    vendor: nvpl
+    name: NVPL BLAS
+    threads: [{variables: [OMP_NUM_THREADS]}]
+    files:
+      - part: interface
+        match: {exports: nvpl_blas_get_version}
+        static: {not: {imports: nvpl_blas_core_dgemm}}
+        # It finds OpenMP with dlsym, so its imports tell nothing.
+        threading: [{is: openmp, if: {text: "NVPL BLAS interface layer: cannot load OpenMP"}}, {is: sequential}]
+        integers: [{is: ilp64, if: {text: " int:ilp64 "}}, {is: lp64, if: {text: " int:lp64 "}}]
+      - part: core
+        match: {exports: nvpl_blas_core_dgemm}
+
+  - kind: blas
+    vendor: armpl
+    name: Arm Performance Libraries
+    threads: [{variables: [OMP_NUM_THREADS]}]
+    files:
+      - match:
+          any: [{exports: armplversion}, {exports: [dgemm_, sgemm_], text: ARMPL_TARGET_VERBOSE}]
+        static: {not: {any: [{soname: "libarmpl*"}, {exports: ctbsv_}]}}
+        threading:
+          - {is: openmp, if: {imports: [GOMP_parallel, __kmpc_fork_call]}}
+          - {is: sequential}
+        integers:
+          - {is: ilp64, if: {soname: ["libarmpl_ilp64*", "libarmpl_int64*"]}}
+          - {is: lp64, if: {soname: ["libarmpl_lp64*", "libarmpl.so*", "libarmpl_mp.so*"]}}
+
+  - kind: blas
     vendor: atlas
     name: ATLAS
     files:
@@ -158,3 +202,18 @@ signatures:
       - match: {exports: [dgemm_, sgemm_, dgemm_64_]}
         static: *partial-blas
         integers: *width-by-name
+
+traits:
+  - name: plain-blas-names
+    match: {exports: [dgemm_, sgemm_, cblas_dgemm, cblas_sgemm]}
+  - name: takes-locks
+    match: {imports: [pthread_mutex_lock, pthread_spin_lock]}
+  # Only MKL's gf layers have the names in capitals with an underscore.
+  - name: intel-complex-results
+    match: {exports: [MKL_Get_Version, mkl_serv_get_max_threads], not: {exports: [CDOTC_, ZDOTC_]}}
+  - name: gfortran
+    match: {any: [{needs: "libgfortran*"}, {imports: "_gfortran_*"}]}
+  - name: mkl-subset
+    match: {exports: mkl_serv_get_max_threads, all: [{exports: dgemm_}], not: {exports: dgeev_}}
+  - name: flexiblas-back-end
+    match: {any: [{exports: flexiblas_ld_global}, {soname: ["libflexiblas_*", "libflexiblas64_*"]}]}

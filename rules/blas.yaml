@@ -5,7 +5,7 @@ rules:
     severity: error
     summary: OpenBLAS takes the calls of code that links or embeds MKL.
     forbid: {fact: calls, vendor: openblas, displaced: mkl}
-    replaces: [blas-masked, expectation]
+    replaces: [blas-masked, blas-thread-mix, blas-not-thread-safe, expectation]
     message: "{consumer} has MKL, but its calls to {symbols} go to OpenBLAS in {provider}."
     consequence: >-
       MKL is loaded and answers its own queries, while OpenBLAS does the work. Its speed and its settings, such as
@@ -28,6 +28,8 @@ rules:
         - {own: false, not: {displaced: gsl}}
         - {displaced: mkl, not: {vendor: [mkl, unknown]}}
         - {displaced: [openblas, blis], vendor: [netlib, gsl]}
+      # FlexiBLAS reaches a back end through dlsym. The calls in between are there only to keep it linked.
+      not: {consumer_traits: flexiblas-back-end}
     message: "{consumer} links {displaced_name}, but its calls to {symbols} go to {provider}."
     consequence: It runs on a BLAS that it was not tested with, whose speed, threads and calling convention may differ.
     fix:
@@ -36,44 +38,79 @@ rules:
       fires: [[{fact: calls, family: blas, vendor: mkl, displaced: openblas, own: false}]]
       passes: [[{fact: calls, family: blas, vendor: mkl, displaced: openblas, own: true}]]
 
-  - id: mkl-sequential
+  - id: blas-width-mismatch
     severity: error
-    summary: MKL will run on one thread, though threading was intended.
+    summary: A caller built for one integer width gets a BLAS of the other.
     forbid:
-      fact: runtime
-      vendor: mkl
-      threading: sequential
-      any:
-        - {expected_threading: parallel}
-        - {expected_threading: none, losing_threading: [openmp, tbb]}
-    replaces: [mkl-sequential-suspect, expectation]
-    message: "MKL will run on one thread: {threading_file} answers its threading calls."
-    consequence:
-      - Every MKL routine uses one core, whatever MKL_NUM_THREADS says.
-      - "{losing_files} is loaded, but comes later and loses."
-    fix: &thread-mkl
-      - Link -lmkl_gnu_thread (GCC) or -lmkl_intel_thread, and no -lmkl_sequential, in every library of the process.
-      - For libmkl_rt, do not set MKL_THREADING_LAYER to SEQUENTIAL.
+      fact: calls
+      # Names that end in 64 or 64_ mean the same in every library.
+      symbols: ["*[!4]_", "*[!4_]"]
+      any: [{integers: ilp64, linked_integers: lp64}, {integers: lp64, linked_integers: ilp64}]
+    replaces: [openblas-masks-mkl, blas-masked, blas-ilp64-unsuffixed, blas-thread-mix, symbol-clash]
+    message: "{consumer} links {linked} ({linked_integers}), but its calls to {symbols} go to {provider} ({integers})."
+    consequence: Sizes are misread and arrays of pivots are overrun. Results are wrong with no message, or it crashes.
+    fix:
+      - Keep {provider} out of the global scope and off the outer link line, or use one width throughout.
+      - An ILP64 BLAS that is built with SYMBOLSUFFIX=64_ can share a process with an LP64 one.
     examples:
-      fires:
-        - [{fact: runtime, vendor: mkl, threading: sequential, losing_threading: openmp, expected_threading: none}]
-        - [{fact: runtime, vendor: mkl, threading: sequential, expected_threading: parallel}]
-      passes: [[{fact: runtime, vendor: mkl, threading: sequential, expected_threading: none}]]
+      fires: [[{fact: calls, symbols: dgesv_, integers: ilp64, linked_integers: lp64}]]
+      passes: [[{fact: calls, symbols: dgesv_64_, integers: lp64, linked_integers: ilp64}]]
 
-  - id: mkl-sequential-suspect
+  - id: blas-ilp64-unsuffixed
     severity: warning
-    summary: MKL is sequential in a process that seems to want threads.
-    forbid:
-      fact: runtime
-      vendor: mkl
-      threading: sequential
-      expected_threading: none
-      any: [{caller_uses_openmp: true}, {asked_for_threads: true}]
-    message: "MKL will run on one thread ({threading_file}), in a process that asks for more."
-    consequence:
-      - Every MKL routine uses one core. If that is meant, declare it with --expect threading=sequential.
-      - "{thread_setting} does not reach it."
-    fix: *thread-mkl
+    summary: A BLAS with 64-bit integers uses the plain names.
+    forbid: {fact: runtime, role: blas, integers: ilp64, interface_traits: plain-blas-names}
+    message: "{title} in {name} takes 64-bit integers under plain names such as dgemm_."
+    consequence: Nothing stops a neighbour that passes 32-bit integers, such as SciPy, from binding to it, or the reverse.
+    fix: Use names that carry the width, as OpenBLAS has with SYMBOLSUFFIX=64_ and MKL with dgemm_64, or hide the symbols.
     examples:
-      fires: [[{fact: runtime, vendor: mkl, threading: sequential, expected_threading: none, caller_uses_openmp: true}]]
-      passes: [[{fact: runtime, vendor: mkl, threading: sequential, expected_threading: sequential, caller_uses_openmp: true}]]
+      fires: [[{fact: runtime, role: blas, integers: ilp64, interface_traits: plain-blas-names}]]
+      passes: [[{fact: runtime, role: blas, integers: ilp64}]]
+
+  - id: blas-complex-abi
+    severity: error
+    summary: A caller with GNU's convention for complex results gets MKL's Intel interface.
+    forbid:
+      fact: calls
+      symbols: ["[cz]dot[cu]_", "[cz]ladiv_"]
+      interface_traits: intel-complex-results
+      any: [{consumer_traits: gfortran}, {not: {linked_traits: intel-complex-results}}]
+    replaces: blas-masked
+    message: "{consumer} expects complex results in registers, but {provider} returns them through a hidden argument."
+    consequence: In a call to zdotc_ or its kin every argument is off by one, and the process crashes.
+    fix:
+      - Link -lmkl_gf_lp64 in place of -lmkl_intel_lp64, or call cblas_zdotc_sub. For libmkl_rt, set
+      - $ export MKL_INTERFACE_LAYER=GNU,LP64
+    examples:
+      fires: [[{fact: calls, symbols: zdotc_, interface_traits: intel-complex-results}]]
+      passes: [[{fact: calls, symbols: zdotc_, interface_traits: intel-complex-results, linked_traits: intel-complex-results}]]
+
+  - id: blas-thread-mix
+    severity: warning
+    summary: Code that opens OpenMP regions calls an OpenBLAS with its own threads.
+    forbid: {fact: calls, vendor: openblas, threading: pthreads, one_thread: false, consumer_traits: opens-regions}
+    message: "{consumer} opens OpenMP regions, and calls {provider}, which keeps a pool of pthreads."
+    consequence: The two pools compete for the cores. OpenBLAS cannot tell when it is called from inside a region.
+    fix:
+      - "Use an OpenBLAS built with USE_OPENMP=1 or, if the calls are made inside regions:"
+      - $ export OPENBLAS_NUM_THREADS=1
+    examples:
+      fires: [[{fact: calls, vendor: openblas, threading: pthreads, consumer_traits: opens-regions}]]
+      passes: [[{fact: calls, vendor: openblas, threading: openmp, consumer_traits: opens-regions}]]
+
+  - id: blas-not-thread-safe
+    severity: warning
+    summary: Threaded code calls a serial OpenBLAS that was built without locking.
+    forbid:
+      fact: calls
+      vendor: openblas
+      threading: sequential
+      consumer_traits: [opens-regions, starts-threads]
+      not: {interface_traits: takes-locks}
+    message: "{consumer} runs threads, and calls {provider}, a serial OpenBLAS that takes no locks."
+    consequence: Two calls at once can get the same work buffer, and give wrong results with no message.
+    fix: Use a threaded OpenBLAS, or one built with USE_THREAD=0 USE_LOCKING=1.
+    examples:
+      fires: [[{fact: calls, vendor: openblas, threading: sequential, consumer_traits: starts-threads}]]
+      passes:
+        - [{fact: calls, vendor: openblas, threading: sequential, consumer_traits: starts-threads, interface_traits: takes-locks}]

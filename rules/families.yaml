@@ -22,7 +22,9 @@ families:
     pattern: >-
       (?:scipy_)?
       (?: LAPACKE_[sdcz]\w+
-        | [sdcz] (?:bb|bd|di|g[begt]|h[befgps]|la|o[pr]|p[bfopst]|s[bfpty]|t[bfgprz]|u[np]) [a-z0-9_]{2,14}? _(?:64_)? )
+        | (?: (?:[sdcz]|ds|zc) (?:bb|bd|di|g[begst]|h[befgps]|la|o[pr]|p[bfopst]|s[bfpty]|t[bfgprz]|u[np]) [a-z0-9_]{2,18}?
+            | (?:[sd]|cs|zd)rscl | i[cz]max1 | (?:sc|dz)sum1 )
+          _(?:64_)? )
   - name: openmp
     nature: runtime
     runtime: openmp
@@ -55,7 +57,8 @@ families:
     symbols: ["_ZTI*", "_ZTS*", "_ZTV*", "_ZTT*", "_ZTC*", "_ZGV*"]
   - name: libstdc++
     nature: fragile
-    symbols: ["_ZNS*", "_ZNKS*", "_ZSt*", "_ZN9__gnu_cxx*", "_ZN10__cxxabiv1*", "__cxa_*", __gxx_personality_v0, __dynamic_cast]
+    symbols: ["_ZNS*", "_ZNKS*", "_ZSt*", "_ZZNS*", "_ZZNKS*", "_ZZSt*", "_ZN9__gnu_cxx*", "_ZZN9__gnu_cxx*",
+              "_ZN10__cxxabiv1*", "__cxa_*", __gxx_personality_v0, __dynamic_cast]
     markers: [_ZNSt6locale7classicEv, _ZNSt8ios_base4InitC1Ev]
     home: ["libstdc++*"]
   - name: openblas-internals
@@ -112,6 +115,11 @@ families:
   - name: blas-hooks
     nature: harmless
     symbols: ["xerbla*", "XERBLA*", cblas_xerbla, "lsame*", "LAPACKE_xerbla*", "omp_get_wti*"]
+  # Helpers that every copy of the reference code has, and that keep no state worth the name.
+  - name: blas-helpers
+    nature: harmless
+    symbols: ["ila*_", "iparmq_*", "iparam2stage_*", "ieeeck_*", "[sd]isnan_*", "[sd]cabs1_*", "[sd]roundup_lwork_*",
+              second_, dsecnd_, chla_transtype_, "__la_xisnan_*", RowMajorStrg, CBLAS_CallFromC]
   - name: linker
     nature: harmless
     symbols: [_init, _fini, _end, _edata, __bss_start, __bss_start__, __bss_end__, _bss_end__, __end__]

@@ -28,6 +28,20 @@ signatures:
         static: *kmp-static
         threading: openmp
 
+  # NVIDIA's HPC SDK also installs it as libgomp.so.1 and libomp.so.
+  - kind: openmp
+    vendor: nvidia
+    name: NVIDIA OpenMP
+    threads: *openmp-threads
+    files:
+      - match:
+          exports: omp_get_thread_num
+          any:
+            - exports: nvomp_set_memory_preferred_location_device
+            - imports: "__pgi_nvomp_*"
+            - soname: "libnvomp*"
+        threading: openmp
+
   - kind: openmp
     vendor: gnu
     name: GNU OpenMP
@@ -80,3 +94,12 @@ traits:
     match: {imports: shm_open, text: __KMP_REGISTERED_LIB_}
   - name: registers-in-environment
     match: {text: __KMP_REGISTERED_LIB_, not: {imports: shm_open}}
+  - name: opens-regions
+    match: {imports: ["GOMP_parallel*", "GOMP_teams*", __kmpc_fork_call, __kmpc_fork_call_if, __kmpc_fork_teams]}
+  - name: works-in-regions
+    match:
+      imports:
+        [omp_get_thread_num, omp_get_thread_num_, "GOMP_loop_*", "GOMP_sections_*", "GOMP_single_*", GOMP_barrier,
+         "__kmpc_for_static_init_*", "__kmpc_dispatch_init_*", __kmpc_single, __kmpc_master, __kmpc_barrier]
+  - name: starts-threads
+    match: {imports: [pthread_create, thrd_create, "_ZNSt6thread15_M_start_thread*"]}

@@ -5,7 +5,7 @@ rules:
     severity: error
     summary: One file's OpenMP calls go to more than one runtime.
     forbid: {fact: calls, family: openmp, split: true}
-    replaces: [openmp-abort, openmp-multiple, openmp-coexist, openmp-taken-over]
+    replaces: [openmp-abort, openmp-crossed, openmp-multiple, openmp-coexist, openmp-taken-over]
     message: "The OpenMP calls of {consumer} are split between {provider}."
     consequence: >-
       One runtime starts the threads and another is asked about them, so every thread has id 0 or does all the work.
@@ -27,7 +27,7 @@ rules:
       role: openmp
       both_called: true
       shared_traits: [registers-in-shared-memory, registers-in-environment]
-    replaces: [openmp-multiple, openmp-coexist]
+    replaces: [openmp-crossed, openmp-multiple, openmp-coexist]
     message: "{first} and {second} are both OpenMP runtimes of the Intel and LLVM family, and each has callers."
     consequence: 'The second to start finds the first, prints "OMP: Error #15" and aborts the process.'
     fix:
@@ -36,6 +36,50 @@ rules:
     examples:
       fires: [[{fact: pair, role: openmp, both_called: true, shared_traits: registers-in-shared-memory}]]
       passes: [[{fact: pair, role: openmp, both_called: false, shared_traits: registers-in-shared-memory}]]
+
+  - id: openmp-crossed
+    severity: error
+    summary: Code that opens parallel regions calls code that joins them, and the two use different runtimes.
+    forbid:
+      fact: crossing
+      consumer_traits: opens-regions
+      provider_traits: works-in-regions
+      not: {provider_traits: opens-regions}
+    replaces: [openmp-multiple, openmp-coexist]
+    message: "{consumer} starts its threads with {consumer_runtime}, and calls {provider}, which asks {provider_runtime} about them."
+    consequence: To that runtime every thread is alone and has id 0, so each does all the work, or uses the same slot.
+    fix:
+      - Link {provider} against {consumer_runtime}, or preload a current libiomp5 or libomp, which can take every call.
+    examples:
+      fires: [[{fact: crossing, consumer_traits: opens-regions, provider_traits: works-in-regions}]]
+      passes: [[{fact: crossing, consumer_traits: opens-regions, provider_traits: [opens-regions, works-in-regions]}]]
+
+  - id: openmp-affinity
+    severity: error
+    summary: Threads are pinned in a process with two OpenMP runtimes.
+    forbid:
+      fact: pair
+      role: openmp
+      any:
+        # libgomp pins the main thread as soon as it is loaded, even if it never gets a call.
+        - settings: ["OMP_PROC_BIND=?*", "OMP_PLACES=?*", "GOMP_CPU_AFFINITY=?*"]
+          any: [{taken_by_preload: false, taken_by_global: false}, {vendors: gnu, same_vendor: false}]
+          not: {settings: OMP_PROC_BIND=false}
+        - settings: ["KMP_AFFINITY=*compact*", "KMP_AFFINITY=*scatter*", "KMP_AFFINITY=*balanced*",
+                     "KMP_AFFINITY=*explicit*", "KMP_AFFINITY=*logical*", "KMP_AFFINITY=*physical*"]
+          vendors: [intel, llvm]
+          taken_by_preload: false
+          taken_by_global: false
+    replaces: [openmp-coexist, openmp-taken-over]
+    once: true
+    message: "Threads are pinned to cores, in a process with more than one OpenMP runtime: {names}."
+    consequence: The first to start pins the main thread. The other then sees one core, and runs all its threads there.
+    fix:
+      - "Keep one runtime, or pin the whole process with taskset or numactl instead:"
+      - $ unset OMP_PROC_BIND OMP_PLACES GOMP_CPU_AFFINITY KMP_AFFINITY
+    examples:
+      fires: [[{fact: pair, role: openmp, vendors: [gnu, intel], settings: OMP_PROC_BIND=true}]]
+      passes: [[{fact: pair, role: openmp, vendors: [gnu, gnu], settings: KMP_AFFINITY=compact}]]
 
   - id: openmp-multiple
     severity: error

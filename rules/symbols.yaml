@@ -4,8 +4,12 @@ rules:
   - id: symbol-clash
     severity: error
     summary: A global load or a preload captures references in a family that is known to break.
-    forbid: {fact: capture, nature: fragile}
-    replaces: symbol-captured
+    forbid:
+      fact: capture
+      nature: fragile
+      # Code that links the family's own library is built to work with it.
+      not: {provider_is_home: true, provider_is_linked: true}
+    replaces: [symbol-captured, global-export-risk]
     message: "{provider} captures {family} symbols that {consumer} would have got from {rightful}: {symbols}."
     consequence: Two copies of that code now share calls and data. If they differ, the process crashes or corrupts data.
     fix: &uncapture
@@ -21,6 +25,8 @@ rules:
     forbid:
       fact: capture
       nature: [other, host]
+      # The BLAS and OpenMP rules judge those.
+      between_runtimes: false
       # The parts of glibc define some of each other's symbols.
       not: {provider: [libc.so.6, libm.so.6, libpthread.so.0, librt.so.1, libdl.so.2, "ld-linux*"]}
     message: "{provider} captures symbols that {consumer} would have got from {rightful}: {symbols}."
@@ -43,3 +49,16 @@ rules:
     examples:
       fires: [[{fact: process, library_alone: true}, {fact: export, family: protobuf, nature: fragile}]]
       passes: [[{fact: process, library_alone: true}]]
+
+  - id: unique-symbol-shared
+    severity: warning
+    summary: Unrelated RTLD_LOCAL libraries share one GNU_UNIQUE registry or singleton.
+    forbid: {fact: singleton, related: false, not: {family: [libstdc++, c++-types]}}
+    message: "{consumer} shares variables with {provider}, though neither is in the other's scope: {symbols}."
+    consequence: >-
+      GCC marks the static variables of inline functions and templates as unique, and the loader keeps one copy of each
+      for the process. Entries are registered twice, or one version's code meets another version's data.
+    fix: Build {consumer} with -fvisibility=hidden or -fno-gnu-unique.
+    examples:
+      fires: [[{fact: singleton, family: other, related: false}]]
+      passes: [[{fact: singleton, family: other, related: true}]]

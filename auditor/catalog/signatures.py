@@ -20,6 +20,8 @@ class Test(Entry, frozen=True):
     needs: Words = ()
     soname: Words = ()
     text: Words = ()
+    constructor: Words = ()
+    """The machine code, in hexadecimal, that a function which runs at load starts with."""
     all: tuple["Test", ...] = ()
     any: tuple["Test", ...] = ()
     not_: "Test | None" = field(default=None, name="not")
@@ -31,6 +33,8 @@ class Test(Entry, frozen=True):
             raise ValueError("`exports` takes whole names, since the loader's hash table cannot be searched by pattern")
         if "" in words(self.text):
             raise ValueError("An empty `text` would match every file")
+        if not all(map(bytes.fromhex, words(self.constructor))):
+            raise ValueError("An empty `constructor` would match every file")
 
 
 class Case(Entry, Generic[T], frozen=True):
@@ -89,6 +93,8 @@ class Part(Entry, frozen=True):
     banner: Banner | None = None
     version: tuple[Case[str], ...] = ()
     opens: tuple[Opening, ...] = ()
+    plugins: Words = ()
+    """Files beside it, of which it opens the one that suits the CPU. They use its symbols. Named as in ``open``."""
 
 
 class ThreadControl(Entry, frozen=True):

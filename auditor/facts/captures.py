@@ -25,6 +25,8 @@ class Capture(Fact, frozen=True, kw_only=True):
     rightful: Annotated[str, "The name of the file that would have answered."]
     provider: Annotated[str, "The name of the file that answers."]
     provider_is_home: Annotated[bool, "Whether that is the family's own library."]
+    provider_is_linked: Annotated[bool, "Whether the consumer links that file anyway."]
+    between_runtimes: Annotated[bool, "Whether both are runtimes of one kind, or one is and the other holds a copy."]
     by: Annotated[Literal["global", "preload"], "How it got ahead."]
     intruder: Annotated[str, "The name of the global load or preload that brought it in."]
 
@@ -67,9 +69,16 @@ class Capture(Fact, frozen=True, kw_only=True):
                     rightful=name_of(rightful),
                     provider=name_of(provider),
                     provider_is_home=is_home(provider, family),
+                    provider_is_linked=provider in consumer.closure(),
+                    between_runtimes=_are_runtimes(subject, provider, rightful),
                     by="preload" if intruder.found_via == "preload" else "global",
                     intruder=name_of(intruder),
                 )
+
+
+def _are_runtimes(subject: Subject, provider: Mapped, rightful: Mapped) -> bool:
+    ours, theirs = (subject.recogniser.identities(mapped.file) for mapped in (provider, rightful))
+    return any(kind in theirs and not (identity.static and theirs[kind].static) for kind, identity in ours.items())
 
 
 def _intruders(process: Process) -> dict[Mapped, Mapped]:

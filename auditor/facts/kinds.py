@@ -9,13 +9,17 @@ from auditor.facts.audit import UnusedIgnore, UnusedRuntime
 from auditor.facts.base import Fact, Vocabulary
 from auditor.facts.calls import Calls
 from auditor.facts.captures import Capture
+from auditor.facts.crossings import Crossing
 from auditor.facts.expectations import Expectation
 from auditor.facts.exports import Export
+from auditor.facts.gaps import Gap
 from auditor.facts.libraries import Library
 from auditor.facts.missing import MissingLibrary, MissingVersion
 from auditor.facts.pairs import Pair
 from auditor.facts.process import Budget, ProcessFact
 from auditor.facts.runtimes import Runtime
+from auditor.facts.singletons import Singleton
+from auditor.facts.tls import StaticTls
 from auditor.facts.unmet import MissingSymbol
 
 _ALL: tuple[type[Fact], ...] = (
@@ -23,8 +27,12 @@ _ALL: tuple[type[Fact], ...] = (
     Runtime,
     Pair,
     Calls,
+    Crossing,
+    Gap,
     Capture,
     Export,
+    Singleton,
+    StaticTls,
     MissingLibrary,
     MissingVersion,
     MissingSymbol,

@@ -5,12 +5,17 @@ from typing import Annotated, Literal, Self
 
 from msgspec.structs import replace
 
+from auditor.elf.file import ElfFile
 from auditor.facts.base import Evidence, Fact, Parts, Role, Texts, Threadings, TraitNames, Vendor
 from auditor.facts.runtimes import threading_words
 from auditor.facts.subject import Subject, name_of
 from auditor.loader.mapped import Mapped
 from auditor.model import FoundVia
+from auditor.printable import decoded
 from auditor.runtimes.instances import Instance
+
+_EXECUTABLE_BY_DEFAULT = ("386", "x86_64", "arm", "s390")
+"""Where glibc takes a file that says nothing about the stack to need an executable one."""
 
 
 class Library(Fact, frozen=True, kw_only=True):
@@ -27,6 +32,10 @@ class Library(Fact, frozen=True, kw_only=True):
     direct: Annotated[bool, "Whether a target, the host or a load links it directly."]
     system: Annotated[bool, "Whether it lies in one of the loader's default folders."]
     traits: Annotated[TraitNames, "The traits that it has."]
+    program: Annotated[bool, "Whether it is a program."]
+    executable_stack: Annotated[bool, "Whether it asks for an executable stack."]
+    relative_search_paths: Annotated[Texts, "The entries of its RPATH or RUNPATH that start at the working folder."]
+    stub_folder: Annotated[str, "Its folder, if that is called `stubs`."]
     role: Annotated[Role, "The kind of runtime that it is, is part of, or holds."] = "none"
     vendor: Annotated[Vendor, "That runtime's vendor."] = "none"
     part: Annotated[Parts, "Which part of the runtime it is."] = ()
@@ -55,6 +64,10 @@ class Library(Fact, frozen=True, kw_only=True):
                 direct=not roots.isdisjoint(users.get(mapped, ())),
                 system=process.platform.is_system(mapped.path),
                 traits=subject.traits(mapped),
+                program=mapped.file.is_program,
+                executable_stack=_wants_executable_stack(mapped.file),
+                relative_search_paths=_relative_search_paths(mapped.file),
+                stub_folder=_stub_folder(subject.path(mapped)),
             )
             runtimes = [runtime for runtime in subject.inventory.runtimes if mapped in runtime.members]
             yield from [fact._as_part_of(runtime, mapped) for runtime in runtimes] or [fact]
@@ -71,3 +84,22 @@ class Library(Fact, frozen=True, kw_only=True):
             integers=identity.integers or runtime.integers,
             linkage=runtime.linkage,
         )
+
+
+def _wants_executable_stack(file: ElfFile) -> bool:
+    stack = file.segments.get("PT_GNU_STACK")
+    return stack.executable if stack else file.header.architecture.machine in _EXECUTABLE_BY_DEFAULT
+
+
+def _relative_search_paths(file: ElfFile) -> Texts:
+    """The loader ignores a tag that is wholly empty, and an RPATH beside a RUNPATH."""
+    if not (tag := file.rpath if file.runpath is None else file.runpath):
+        return ()
+    return tuple(
+        f'"{decoded(entry)}"' for entry in tag.split(":") if not entry.startswith(("/", "$ORIGIN", "${ORIGIN}"))
+    )
+
+
+def _stub_folder(path: str) -> str:
+    folder = path.rpartition("/")[0]
+    return folder if folder.endswith("/stubs") else ""

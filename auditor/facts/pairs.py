@@ -32,6 +32,7 @@ class Pair(Fact, frozen=True, kw_only=True):
     taken_by_preload: Annotated[bool, "Whether one is preloaded, and leaves no call for the other."]
     taken_by_global: Annotated[bool, "Whether one was made global earlier, and takes all the other's calls."]
     shared_traits: Annotated[TraitNames, "The traits that both have."]
+    settings: Annotated[Texts, "The settings of the process, for rules that depend on both."]
 
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
@@ -58,12 +59,17 @@ class Pair(Fact, frozen=True, kw_only=True):
                 taken_by_preload=any(
                     taker.main.found_via == "preload" and not inventory.callers(other) for taker, other in orders
                 ),
-                taken_by_global=holder is None
-                and any(
-                    taker.main in subject.process.global_scope and inventory.is_idle(other) for taker, other in orders
-                ),
+                taken_by_global=holder is None and any(_takes_over(subject, *order) for order in orders),
                 shared_traits=subject.traits(first.main, second.main),
+                settings=subject.settings,
             )
+
+
+def _takes_over(subject: Subject, taker: Instance, other: Instance) -> bool:
+    """A runtime that libmkl_rt opens is in no caller's closure, yet is meant for the layer that is opened with it."""
+    inventory = subject.inventory
+    is_spare = subject.is_self_opened(other.main) and not inventory.callers(other)
+    return taker.main in subject.process.global_scope and (is_spare or inventory.is_idle(other))
 
 
 def _holder(subject: Subject, first: Instance, second: Instance) -> Mapped | None:

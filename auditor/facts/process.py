@@ -29,7 +29,7 @@ class ProcessFact(Fact, frozen=True, kw_only=True):
             library_alone=subject.is_library_alone,
             libc="musl" if platform.is_musl else "glibc",
             machine=platform.architecture.machine,
-            settings=tuple(f"{name}={value.strip().lower()}" for name, value in subject.process.env.items()),
+            settings=subject.settings,
         )
 
 

@@ -8,6 +8,7 @@ from auditor.facts.subject import Subject, name_of
 from auditor.loader.mapped import Mapped
 from auditor.model import Integers, Kind, Linkage
 from auditor.runtimes.instances import Instance
+from auditor.runtimes.opening import stranded_plugins
 from auditor.runtimes.threads import requested
 
 
@@ -31,6 +32,8 @@ class Runtime(Fact, frozen=True, kw_only=True):
     linkage: Annotated[Linkage, "Whether it is a library of its own, or a copy inside another."]
     parts: Annotated[Parts, "Which of its parts are loaded."]
     traits: Annotated[TraitNames, "The traits of its main file."]
+    interface_traits: Annotated[TraitNames, "The traits of its file that sets the calling convention."]
+    stranded_plugin: Annotated[str, "A file that it opens at run time, and which will not find its symbols."]
     callers: Annotated[Texts, "The files whose calls it answers."]
     idle: Annotated[bool, "Whether another runtime takes every call that was meant for it."]
     caller_uses_openmp: Annotated[bool, "Whether one of its callers also makes OpenMP calls."]
@@ -64,6 +67,10 @@ class Runtime(Fact, frozen=True, kw_only=True):
                 linkage=runtime.linkage,
                 parts=tuple(identity.part.part for identity in runtime.members.values() if identity.part.part),
                 traits=subject.traits(runtime.main),
+                interface_traits=subject.traits(runtime.interface_part or runtime.main),
+                stranded_plugin=""
+                if subject.is_part_alone
+                else next(stranded_plugins(subject.process, runtime.members), ""),
                 callers=tuple(map(name_of, callers)),
                 idle=inventory.is_idle(runtime),
                 caller_uses_openmp=not openmp_users.isdisjoint(callers),

@@ -34,12 +34,28 @@ class Subject:
     def has_known_host(self) -> bool:
         return self.scenario.program is not None and self.process.main.file.is_program
 
+    @property
+    def settings(self) -> tuple[str, ...]:
+        return tuple(f"{name}={value.strip().lower()}" for name, value in self.process.env.items())
+
     @cached_property
     def budget(self) -> Budget | None:
         if not self.scenario.workers:
             return None
         cores = self.scenario.cores or usable_cores()
         return budget(self.inventory, self.process.env, self.scenario.workers, cores)
+
+    @cached_property
+    def is_part_alone(self) -> bool:
+        """Whether it is one layer of a runtime, which only works beside the others that its users will link."""
+        identities = self.recogniser.identities(self.process.main.file).values()
+        return self.is_library_alone and any(identity.part.part for identity in identities)
+
+    def is_there_at_start(self, mapped: Mapped) -> bool:
+        """Whether the host has a file before it opens anything. An unknown one has the C library."""
+        group = self.process.global_scope.get(mapped)
+        is_libc = mapped.file is self.process.platform.loader or mapped.file.soname == "libc.so.6"
+        return is_libc or (group is not None and group.load is None)
 
     def is_self_opened(self, mapped: Mapped) -> bool:
         """Whether a runtime opened the file by itself."""

@@ -31,25 +31,27 @@ class MissingSymbol(Fact, frozen=True, kw_only=True):
 
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
-        process = subject.process
-        incomplete = {failure.needed_by for failure in process.map.failures if failure.fatal}
-        for consumer in process.objects:
-            for (family, from_host), references in _grouped(subject, consumer).items():
-                symbols = symbol_names(references)
-                identities = subject.recogniser.identities(consumer.file).values()
-                definers = [] if from_host else _definers(subject, references)
-                yield cls(
-                    evidence=Evidence(cause=(consumer,), symbols=symbols, details=symbols),
-                    family=family.name,
-                    symbols=symbols,
-                    consumer=name_of(consumer),
-                    consumer_vendor=next((each.signature.vendor for each in identities if not each.static), "none"),
-                    self_opened=subject.is_self_opened(consumer),
-                    host_may_supply=from_host,
-                    library_missing=not incomplete.isdisjoint([*consumer.groups[0].members, *consumer.chain()]),
-                    out_of_scope=tuple(map(name_of, definers)),
-                    certain=consumer.certain,
-                )
+        return (fact for consumer in subject.process.objects for fact in cls.of(subject, consumer))
+
+    @classmethod
+    def of(cls, subject: Subject, consumer: Mapped) -> Iterator[Self]:
+        for (family, from_host), references in _grouped(subject, consumer).items():
+            symbols = symbol_names(references)
+            identities = subject.recogniser.identities(consumer.file).values()
+            definers = [] if from_host else _definers(subject, references)
+            incomplete = {failure.needed_by for failure in subject.process.map.failures if failure.fatal}
+            yield cls(
+                evidence=Evidence(cause=(consumer,), symbols=symbols, details=symbols),
+                family=family.name,
+                symbols=symbols,
+                consumer=name_of(consumer),
+                consumer_vendor=next((each.signature.vendor for each in identities if not each.static), "none"),
+                self_opened=subject.is_self_opened(consumer),
+                host_may_supply=from_host,
+                library_missing=not incomplete.isdisjoint([*consumer.groups[0].members, *consumer.chain()]),
+                out_of_scope=tuple(map(name_of, definers)),
+                certain=consumer.certain,
+            )
 
 
 def _grouped(subject: Subject, consumer: Mapped) -> dict[tuple[Family, bool], list[Reference]]:
@@ -66,6 +68,7 @@ def _grouped(subject: Subject, consumer: Mapped) -> dict[tuple[Family, bool], li
         family = subject.recogniser.family_of(reference.symbol.name)
         from_host = not subject.has_known_host and (
             family.nature == "host"
+            or subject.is_part_alone
             or (is_plugin and reference.symbol.version is None and not family.runtime)
             or _is_in_every_host(subject, reference)
         )

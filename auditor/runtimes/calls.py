@@ -27,6 +27,8 @@ class CallGroup(Struct, frozen=True, kw_only=True):
     """False if the consumer's own closure would have sent them to another runtime."""
     displaced: tuple[Instance, ...] = ()
     """The other runtimes in the consumer's own closure that could have answered."""
+    linked: Mapped
+    """The file that the consumer's own closure would have chosen; failing that, the provider."""
 
 
 class Inventory:
@@ -78,7 +80,12 @@ class Inventory:
             inner = self.held_by(consumer, family.runtime)
             if inner and inner.linkage == "static" and family not in answered and self._holds(consumer, family):
                 yield CallGroup(
-                    consumer=consumer, family=family, provider=consumer, runtime=inner, references=frozenset()
+                    consumer=consumer,
+                    family=family,
+                    provider=consumer,
+                    runtime=inner,
+                    references=frozenset(),
+                    linked=consumer,
                 )
 
     def _holds(self, mapped: Mapped, family: Family) -> bool:
@@ -87,19 +94,26 @@ class Inventory:
 
     def _group(self, consumer: Mapped, family: Family, provider: Mapped, references: References) -> CallGroup:
         runtime = self.held_by(provider, family.runtime)
-        able: list[Instance] = []
-        if any(other is not runtime for other in self.of_kind(family.runtime)):
-            satisfies = self._process.binder.satisfies
-            for member in consumer.closure():
-                holder = self.held_by(member, family.runtime)
-                if holder and holder not in able and any(satisfies(member.file, call) for call in references):
-                    able.append(holder)
+        able = self._able(consumer, family, provider, references)
+        linked = next(iter(able), provider)
+        holders = dict.fromkeys(self.held_by(member, family.runtime) for member in able)
         return CallGroup(
             consumer=consumer,
             family=family,
             provider=provider,
             runtime=runtime,
             references=references,
-            own=not able or able[0] is runtime,
-            displaced=tuple(other for other in able if other is not runtime),
+            own=self.held_by(linked, family.runtime) is runtime,
+            displaced=tuple(other for other in holders if other and other is not runtime),
+            linked=linked,
         )
+
+    def _able(self, consumer: Mapped, family: Family, provider: Mapped, references: References) -> list[Mapped]:
+        """Of the provider and its rivals, those in the consumer's own closure that could answer, in order."""
+        rivals = {member for runtime in self.of_kind(family.runtime) for member in runtime.members} - {provider}
+        satisfies = self._process.binder.satisfies
+        return [
+            member
+            for member in (consumer.closure() if rivals else ())
+            if member is provider or (member in rivals and any(satisfies(member.file, call) for call in references))
+        ]

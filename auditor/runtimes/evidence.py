@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from auditor.catalog.signatures import Test
+from auditor.elf.constructors import constructor_starts
 from auditor.elf.file import ElfFile
 from auditor.globs import first_match, is_glob, words
 
@@ -39,8 +40,16 @@ def _checks(test: Test, file: ElfFile) -> Iterator[list[str] | None]:
         yield next((clues for part in test.any if (clues := evidence(part, file)) is not None), None)
     if test.text:
         yield _clue("text {!r}", next((text for text in words(test.text) if text.encode() in file.constants), None))
+    if test.constructor:
+        yield _clue("a constructor that starts with {}", _constructor(words(test.constructor), file))
     if test.not_:
         yield None if passes(test.not_, file) else []
+
+
+def _constructor(choices: tuple[str, ...], file: ElfFile) -> str | None:
+    codes = tuple(map(bytes.fromhex, choices))
+    starts = constructor_starts(file, max(map(len, codes)))
+    return next((start.hex() for start in starts if start.startswith(codes)), None)
 
 
 def _clue(form: str, found: str | None) -> list[str] | None:

@@ -43,6 +43,10 @@ class Instance:
     def integers(self) -> Integers:
         return (self.interface_part and self.members[self.interface_part].integers) or "unknown"
 
+    def interface_behind(self, member: Mapped) -> Mapped:
+        """The file whose integer width and calling convention a call to ``member`` meets."""
+        return member if self.members[member].integers else self.interface_part or member
+
     def _winner(self, rivals: list[Mapped]) -> Mapped | None:
         """Of interchangeable layers, the one that the rest of the process binds to; failing that, the first."""
         if len(rivals) < 2:

@@ -1,12 +1,15 @@
 """What a runtime such as libmkl_rt opens by itself at first use. ldd cannot see these files."""
 
+import os
+from collections.abc import Iterator, Mapping
+
 from auditor.catalog.signatures import Choice, Opening
 from auditor.globs import words
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
 from auditor.loader.search import Found
 from auditor.runtimes.evidence import passes
-from auditor.runtimes.recognition import Recogniser
+from auditor.runtimes.recognition import Identity, Recogniser
 from auditor.scenario import Load
 
 
@@ -16,13 +19,27 @@ def openings(recogniser: Recogniser, mapped: Mapped) -> list[Opening]:
 
 def use(process: Process, recogniser: Recogniser, opener: Mapped) -> None:
     """Call into a file for the first time."""
-    suffix = "".join((opener.file.soname or opener.name).rpartition(".so")[1:])
     for opening in openings(recogniser, opener):
         choice = next((choice for choice in opening.choices if _applies(choice, opening, process, opener)), None)
         for name in words(choice.open) if choice else ():
-            path = _locate(name.replace("{suffix}", suffix), opening, process, opener)
+            path = _locate(_with_suffix(name, opener), opening, process, opener)
             load = Load(path=path, mode=opening.mode, lazy=True, caller=opener.path, certain=opener.certain)
             process.dlopen(load, opener)
+
+
+def stranded_plugins(process: Process, members: Mapping[Mapped, Identity]) -> Iterator[str]:
+    """The plug-ins that do not name their opener as a need, while it is outside the global scope."""
+    for opener, identity in members.items():
+        if identity.part.plugins and opener not in process.global_scope:
+            names = (_with_suffix(name, opener) for name in words(identity.part.plugins))
+            outcomes = (process.map.search.find(f"{opener.origin}/{name}", opener) for name in names)
+            plugin = next((outcome for outcome in outcomes if isinstance(outcome, Found)), None)
+            if plugin and opener not in map(process.map.named, plugin.file.needed):
+                yield os.path.basename(plugin.path)
+
+
+def _with_suffix(name: str, opener: Mapped) -> str:
+    return name.replace("{suffix}", "".join((opener.file.soname or opener.name).rpartition(".so")[1:]))
 
 
 def _applies(choice: Choice, opening: Opening, process: Process, opener: Mapped) -> bool:

@@ -1,0 +1,88 @@
+version: 1
+
+rules:
+  - id: mkl-sequential
+    severity: error
+    summary: MKL will run on one thread, though threading was intended.
+    forbid:
+      fact: runtime
+      vendor: mkl
+      threading: sequential
+      any:
+        - {expected_threading: parallel}
+        - {expected_threading: none, losing_threading: [openmp, tbb]}
+    replaces: [mkl-sequential-suspect, expectation]
+    message: "MKL will run on one thread: {threading_file} answers its threading calls."
+    consequence:
+      - Every MKL routine uses one core, whatever MKL_NUM_THREADS says.
+      - "{losing_files} is loaded, but comes later and loses."
+    fix: &thread-mkl
+      - Link -lmkl_gnu_thread (GCC) or -lmkl_intel_thread, and no -lmkl_sequential, in every library of the process.
+      - For libmkl_rt, do not set MKL_THREADING_LAYER to SEQUENTIAL.
+    examples:
+      fires:
+        - [{fact: runtime, vendor: mkl, threading: sequential, losing_threading: openmp, expected_threading: none}]
+        - [{fact: runtime, vendor: mkl, threading: sequential, expected_threading: parallel}]
+      passes: [[{fact: runtime, vendor: mkl, threading: sequential, expected_threading: none}]]
+
+  - id: mkl-sequential-suspect
+    severity: warning
+    summary: MKL is sequential in a process that seems to want threads.
+    forbid:
+      fact: runtime
+      vendor: mkl
+      threading: sequential
+      expected_threading: none
+      any: [{caller_uses_openmp: true}, {asked_for_threads: true}]
+    message: "MKL will run on one thread ({threading_file}), in a process that asks for more."
+    consequence:
+      - Every MKL routine uses one core. If that is meant, declare it with --expect threading=sequential.
+      - "{thread_setting} does not reach it."
+    fix: *thread-mkl
+    examples:
+      fires: [[{fact: runtime, vendor: mkl, threading: sequential, expected_threading: none, caller_uses_openmp: true}]]
+      passes: [[{fact: runtime, vendor: mkl, threading: sequential, expected_threading: sequential, caller_uses_openmp: true}]]
+
+  - id: mkl-incomplete
+    severity: error
+    summary: A layer of MKL is missing, or its threading layer has no matching OpenMP runtime.
+    forbid: {fact: gap, vendor: mkl}
+    replaces: [symbol-missing, library-missing]
+    message: "MKL is incomplete: it lacks {lacks}."
+    consequence: The process fails with "undefined symbol" or a fatal MKL error, at load or at the first call.
+    fix:
+      - Put {unopened} beside libmkl_rt, or choose a layer that is installed with MKL_THREADING_LAYER.
+      - "{openmp_consumers} names no OpenMP runtime itself. Link -liomp5 for Intel's layer, or -lgomp for GNU's."
+      - >-
+        Give {consumers} one of each layer, and keep the linker from dropping them, as in
+        -Wl,--no-as-needed -lmkl_intel_lp64 -lmkl_gnu_thread -lmkl_core -lgomp -lm
+    examples:
+      fires: [[{fact: gap, vendor: mkl, lacks: __kmpc_fork_call}]]
+      passes: [[{fact: runtime, vendor: mkl, parts: [interface, threading, core]}]]
+
+  - id: mkl-local-scope
+    severity: error
+    summary: An old MKL's layers are loaded RTLD_LOCAL, where its CPU kernels cannot find them.
+    forbid: {fact: runtime, vendor: mkl, stranded_plugin: "?*"}
+    message: "MKL's layers are outside the global scope, and its CPU kernels, such as {stranded_plugin}, do not link them."
+    consequence: The first call ends the process with "undefined symbol" and "Intel MKL FATAL ERROR".
+    fix: Link -lmkl_rt in place of the layers, update MKL, or open the library that links them with RTLD_GLOBAL.
+    examples:
+      fires: [[{fact: runtime, vendor: mkl, stranded_plugin: libmkl_def.so.1}]]
+      passes: [[{fact: runtime, vendor: mkl}]]
+
+  - id: mkl-subset
+    severity: warning
+    summary: MKLML is in use, and the calls that it lacks go to another library.
+    when: [{vendor: mkl, linkage: shared, traits: mkl-subset}]
+    forbid: {fact: calls, family: [blas, lapack], partner_vendors: mkl, not: {any: [{vendor: mkl}, {displaced: mkl}]}}
+    message: "{consumer} uses {partners}, which is only a subset of MKL. Its calls to {symbols} go to {provider}."
+    consequence: Those routines get neither MKL's speed nor its thread settings.
+    fix: Link the full MKL, with -lmkl_rt, in place of both.
+    examples:
+      fires:
+        - - {vendor: mkl, linkage: shared, traits: mkl-subset}
+          - {fact: calls, family: lapack, vendor: openblas, partner_vendors: mkl}
+      passes:
+        - - {vendor: mkl, linkage: shared, traits: mkl-subset}
+          - {fact: calls, family: lapack, vendor: mkl}
