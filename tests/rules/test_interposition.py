@@ -1,0 +1,137 @@
+"""Rules about one library taking another's calls: the real binding, the finding, and a healthy twin."""
+
+import pytest
+
+from tests.support.trial import Trial
+
+FAMILIES = {
+    "protobuf": [
+        "_ZN6google8protobuf14DescriptorPool14generated_poolEv",
+        "_ZN6google8protobuf14DescriptorPool24InternalAddGeneratedFileEPKvi",
+    ],
+    "llvm": ["_ZN4llvm2cl6Option11addArgumentEv", "LLVMContextCreate"],
+    "jpeg": ["jpeg_CreateDecompress", "jpeg_read_header"],
+    "png": ["png_create_read_struct", "png_read_info"],
+    "zstd": ["ZSTD_compress", "ZSTD_decompress"],
+}
+
+
+def neighbours(build, symbols, **options):
+    """A library that embeds some functions, and a plugin with its own shared copy of them."""
+    embedder = build.library("libembedder.so", defines=[*symbols, "embedder_main"], **options)
+    own = build.library("libown.so", defines=symbols)
+    return embedder, build.library("libplugin.so", calls=symbols, needs=[own], runpath="$ORIGIN"), own
+
+
+def cxx(build, name, source, flags=()):
+    return build.library(name, source, compiler="g++", flags=flags)
+
+
+@pytest.mark.parametrize(
+    ("symbols", "rule"),
+    [
+        *(pytest.param(symbols, "symbol-clash", id=name) for name, symbols in FAMILIES.items()),
+        pytest.param(["parse_config"], "symbol-captured", id="other"),
+    ],
+)
+class TestCapture:
+    def test_by_a_global_load(self, build, symbols, rule):
+        embedder, plugin, _ = neighbours(build, symbols)
+        trial = Trial(build, f"global:{embedder}", plugin)
+        assert trial.provider(plugin, symbols[0]) == embedder
+        assert trial.verdicts() == [rule]
+
+    def test_by_a_preload(self, build, symbols, rule):
+        embedder, plugin, _ = neighbours(build, symbols)
+        trial = Trial(build, plugin, LD_PRELOAD=embedder)
+        assert trial.provider(plugin, symbols[0]) == embedder
+        assert trial.verdicts() == [rule]
+
+
+@pytest.mark.parametrize(("first", "second"), [("", ""), ("global:", "deepbind:")])
+def test_local_or_deep_binding_keeps_the_copies_apart(build, first, second):
+    embedder, plugin, own = neighbours(build, FAMILIES["protobuf"])
+    trial = Trial(build, f"{first}{embedder}", f"{second}{plugin}")
+    assert trial.provider(plugin, FAMILIES["protobuf"][0]) == own
+    assert trial.verdicts() == []
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_exporting_an_embedded_family_is_a_risk_and_hiding_it_the_cure(build, family):
+    embedder, plugin, _ = neighbours(build, FAMILIES[family])
+    assert Trial(build, embedder).verdicts() == ["global-export-risk"]
+
+    embedder, plugin, own = neighbours(build, FAMILIES[family], versions="{ global: embedder_main; local: *; };")
+    trial = Trial(build, f"global:{embedder}", plugin)
+    assert trial.provider(plugin, FAMILIES[family][0]) == own
+    assert trial.verdicts() == Trial(build, embedder).verdicts() == []
+
+
+def test_the_family_s_own_library_is_no_risk(build):
+    assert Trial(build, build.library("libzstd.so.1", defines=FAMILIES["zstd"])).verdicts() == []
+
+
+def test_a_global_library_that_shares_no_names(build):
+    trial = Trial(build, f"global:{build.library('liba.so', defines=['a'])}", build.library("libb.so", calls=["a"]))
+    assert trial.run().status == 0
+    assert trial.verdicts() == []
+
+
+def test_duplicate_templates_vtables_and_typeinfo(build):
+    source = """
+        #include <map>
+        #include <memory>
+        #include <string>
+        struct Shape { virtual int sides() { return 0; } };
+        extern "C" void run() { std::map<std::string, int> all; all["x"] = std::make_shared<Shape>()->sides(); }
+    """
+    first, second = cxx(build, "liba.so", source), cxx(build, "libb.so", source)
+    trial = Trial(build, f"global:{first}", second)
+    assert trial.provider(second, "_ZTV5Shape") == first
+    assert trial.verdicts() == []
+
+
+def test_a_replaced_allocator(build):
+    source = """
+        void *__libc_malloc(unsigned long);
+        void *malloc(unsigned long size) { return __libc_malloc(size); }
+        void *_Znwm(unsigned long size) { return malloc(size); }
+    """
+    allocator = build.library("liballocator.so", source)
+    app = cxx(build, "libapp.so", '#include <cstdlib>\nextern "C" void run() { new int; malloc(1); }')
+    trial = Trial(build, app, LD_PRELOAD=allocator)
+    assert trial.provider(app, "malloc") == trial.provider(app, "_Znwm") == allocator
+    assert trial.verdicts() == []
+
+
+class TestUniqueSymbols:
+    REGISTRY = r"""
+        #include <cstdio>
+        inline int &registry() { static int entries; return entries; }
+        extern "C" void run() { printf("entries=%d\n", ++registry()); }
+    """
+
+    @pytest.mark.parametrize(
+        ("flags", "entries", "findings"),
+        [(["-s"], [1, 2], ["unique-symbol-shared"]), (["-fno-gnu-unique"], [1, 1], [])],
+    )
+    def test_local_libraries_share_a_registry(self, build, flags, entries, findings):
+        trial = Trial(build, *(cxx(build, name, self.REGISTRY, flags) for name in ("liba.so", "libb.so")))
+        assert trial.run().values("entries") == entries
+        assert trial.verdicts() == findings
+
+    def test_a_library_and_its_own_dependency_are_meant_to(self, build):
+        base = cxx(build, "libbase.so", self.REGISTRY)
+        trial = Trial(build, base, cxx(build, "libapp.so", self.REGISTRY, [base, "-Wl,-rpath,$ORIGIN"]))
+        assert trial.run().values("entries") == [1, 2]
+        assert trial.verdicts() == []
+
+    def test_a_shared_constant_is_harmless(self, build):
+        source = """
+            inline const int *table() { static const int digits[] = {1, 2, 3}; return digits; }
+            extern "C" void run() { table(); }
+        """
+        first, second = cxx(build, "liba.so", source), cxx(build, "libb.so", source)
+        trial = Trial(build, first, second)
+        assert trial.provider(second, "_ZZ5tablevE6digits") == first
+        assert trial.verdicts() == []

@@ -1,0 +1,117 @@
+"""Rules about processes that do not load: the real loader's refusal, the finding, and a healthy twin."""
+
+import ctypes
+
+import pytest
+
+from auditor import audit
+from tests.support.trial import Trial, verdicts
+
+
+class TestLibraryMissing:
+    def test_lists_the_places_tried(self, build):
+        trial = Trial(build, build.library("libapp.so", needs=["libgone.so.1"], runpath="$ORIGIN/lib", calls=["gone"]))
+        assert "libgone.so.1: cannot open shared object file" in trial.run().output
+        report = trial.audit()
+        assert verdicts(report) == ["library-missing"]
+        assert str(build.root / "lib/libgone.so.1") in report.processes[0].missing[0].tried
+
+    def test_runpath_is_not_inherited(self, build):
+        trial = self.vendored(build, runpath="$ORIGIN/lib")
+        assert "libleaf.so: cannot open" in trial.run().output
+        assert trial.verdicts() == ["library-missing"]
+
+    def test_a_vendored_library_finds_its_siblings_through_the_rpath_of_its_parent(self, build):
+        trial = self.vendored(build, rpath="$ORIGIN/lib")
+        assert trial.run().status == 0
+        assert trial.verdicts() == []
+
+    def test_the_cuda_driver_is_not_the_package_s_to_ship(self, build):
+        assert verdicts(audit(build.library("libapp.so", needs=["libcuda.so.1"], calls=["cuInit"]))) == []
+
+    def vendored(self, build, **search):
+        middle = build.library("lib/libmiddle.so", needs=[build.library("lib/libleaf.so")])
+        return Trial(build, build.library("libapp.so", needs=[middle], **search))
+
+
+class TestLibraryUnloadable:
+    @pytest.mark.parametrize(
+        "damage",
+        [
+            pytest.param(lambda _: b"/* GNU ld script */\nINPUT(libdep.so.1)\n" * 4, id="linker script"),
+            pytest.param(lambda content: content[:40], id="cut in the header"),
+            pytest.param(lambda content: content[:1024], id="cut in a segment"),
+            pytest.param(lambda _: b"", id="empty"),
+        ],
+    )
+    def test_the_search_ends_on_a_bad_file(self, build, damage):
+        good = build.library("good/libdep.so", defines=["work"])
+        trial = Trial(
+            build, build.library("libapp.so", calls=["work"], needs=[good], runpath="$ORIGIN/bad:$ORIGIN/good")
+        )
+        assert trial.run().status == 0
+        assert trial.verdicts() == []
+
+        build.write("bad/libdep.so", damage(good.read_bytes()))
+        assert trial.run().status != 0
+        assert trial.verdicts() == ["library-unloadable"]
+
+
+class TestVersionMissing:
+    @pytest.fixture
+    def app(self, build):
+        build.library("old/libdep.so", defines=["early"], versions="V1 { early; };")
+        new = build.library("new/libdep.so", defines=["early", "late"], versions="V1 { early; }; V2 { late; } V1;")
+        return build.library("libapp.so", calls=["early", "late"], needs=[new], runpath="$ORIGIN/new")
+
+    def test_an_older_file_wins_the_name(self, build, app):
+        trial = Trial(build, app, LD_LIBRARY_PATH=build.root / "old")
+        assert "version `V2' not found" in trial.run().output
+        (finding,) = trial.audit().findings
+        assert finding.rule == "version-missing"
+        assert "new/libdep.so" in finding.message + finding.fix
+
+    def test_an_older_file_was_loaded_first(self, build, app):
+        trial = Trial(build, build.root / "old/libdep.so", app)
+        assert "version `V2' not found" in trial.run().output
+        assert trial.verdicts() == ["version-missing"]
+
+    def test_the_newer_file_wins(self, build, app):
+        trial = Trial(build, app)
+        assert trial.run().status == 0
+        assert trial.verdicts() == []
+
+
+class TestSymbolMissing:
+    def test_the_library_that_was_linked_has_dropped_it(self, build):
+        dependency = build.library("libdep.so", defines=["kept", "dropped"], versions="V1 { kept; dropped; };")
+        trial = Trial(build, build.library("libapp.so", calls=["dropped"], needs=[dependency], runpath="$ORIGIN"))
+        assert trial.run().status == 0
+        assert trial.verdicts() == []
+
+        build.library("libdep.so", defines=["kept"], versions="V1 { kept; };")
+        assert "undefined symbol: dropped" in trial.run().output
+        assert trial.verdicts() == ["symbol-missing"]
+
+    @pytest.mark.parametrize("symbol", ["dgemm_", "GOMP_parallel"])
+    def test_a_runtime_was_left_off_the_link_line(self, build, symbol):
+        trial = Trial(build, build.library("libapp.so", calls=[symbol]))
+        assert f"undefined symbol: {symbol}" in trial.run().output
+        assert trial.verdicts() == ["symbol-missing"]
+
+    def test_a_known_host_does_not_supply_it(self, build):
+        trial = Trial(build, build.library("libplugin.so", calls=["host_callback"]))
+        assert "undefined symbol: host_callback" in trial.run().output
+        assert trial.verdicts(host=build.program("bare")) == ["symbol-missing"]
+        assert trial.verdicts(host=build.program("full", defines=["host_callback"], flags=["-rdynamic"])) == []
+
+    def test_a_weak_reference_may_stay_unmet(self, build):
+        source = "int dgemm_() __attribute__((weak)); void run(void) { if (dgemm_) dgemm_(); }"
+        trial = Trial(build, build.library("libapp.so", source))
+        assert trial.run().status == 0
+        assert trial.verdicts() == []
+
+    def test_an_extension_module_gets_its_symbols_from_python(self, build):
+        module = build.library("module.so", defines=["PyInit_module"], calls=["PyList_New", "_Py_Dealloc"])
+        assert ctypes.CDLL(module).PyInit_module
+        assert verdicts(audit(module)) == []
