@@ -70,7 +70,8 @@ def _detail(label: str, lines: list[str]) -> _Block:
 
 def _linkage(report: Report) -> Iterator[_Block]:
     if runtimes := phrases.distinct_runtimes(report):
-        yield _table("Runtimes", tables.RUNTIME_HEADER, list(map(tables.runtime_row, runtimes)))
+        rows = [(*tables.runtime_row(each), phrases.folder(each.paths[0])) for each in runtimes]
+        yield _table("Runtimes", (*tables.RUNTIME_HEADER, "folder"), rows)
     elif report.processes:
         yield ["No BLAS or OpenMP runtime."]
     if callers := tables.callers(report.processes):

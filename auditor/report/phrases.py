@@ -2,7 +2,7 @@
 
 import os
 
-from auditor.model import SEVERITIES, Finding, Report, Runtime
+from auditor.model import IN_WHEEL, SEVERITIES, Finding, Report, Runtime
 from auditor.printable import printable
 
 COMMAND_PREFIX = "$ "
@@ -86,3 +86,9 @@ def extent(report: Report) -> str:
         return ", ".join(process.target for process in processes)
     files = {each.path for process in report.processes for each in process.objects}
     return f"{count(len(report.processes), 'entry point')}, loading {count(len(files), 'file')}"
+
+
+def folder(*paths: str) -> str:
+    """The last two parts of the folder that holds all of ``paths``. A wheel counts as a folder."""
+    folders = [os.path.dirname(path.replace(IN_WHEEL, ".whl/")).lstrip("/") for path in paths]
+    return "/".join(os.path.commonpath(folders).split("/")[-2:])

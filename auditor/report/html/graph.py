@@ -8,13 +8,16 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from auditor.model import Finding, Process, Report, file_name
+from auditor.model import Finding, MissingLibrary, Report, file_name
 from auditor.report.html.inventory import Inventory, Link, key_of
-from auditor.report.phrases import count
+from auditor.report.phrases import count, folder
 
 _FEW_FILES = 25
 _MOST_BOXES = 80
 _MOST_ARROWS = 200
+
+_Tree = tuple[dict[str, str | None], tuple[MissingLibrary, ...]]
+"""What brought each file into one process, and what it lacks."""
 
 
 class Box(Struct, frozen=True, kw_only=True):
@@ -49,14 +52,15 @@ class Graph:
         self.undrawn = len(inventory.files.keys() - {key for group in groups for key in group})
 
     def _mark(self, report: Report) -> None:
-        processes = {process.target: process for process in report.processes}
+        trees = {
+            process.target: ({each.path: each.needed_by for each in reversed(process.objects)}, process.missing)
+            for process in report.processes
+        }
         for index, finding in enumerate(report.findings):
-            if not finding.suppressed:
-                affected = [processes[target] for target in finding.targets if target in processes]
-                for parent, key in _paths(finding, affected):
-                    self._on_file.setdefault(key, set()).add(index)
-                    if parent:
-                        self._on_link.setdefault((parent, key), set()).add(index)
+            for parent, key in () if finding.suppressed else _steps(finding, trees):
+                self._on_file.setdefault(key, set()).add(index)
+                if parent:
+                    self._on_link.setdefault((parent, key), set()).add(index)
 
     def _grouped(self, keys: list[str]) -> list[list[str]]:
         if len(keys) <= _FEW_FILES:
@@ -86,8 +90,8 @@ class Graph:
         file = inventory.files[key]
         step = file.step if len(keys) == 1 and file.needed_by is None else None
         return Box(
-            name=file_name(file.name) if len(keys) == 1 else count(len(keys), "file"),
-            caption=", ".join(inventory.runtimes.get(key, ())) or step or inventory.folder(*keys),
+            name=file_name(key) if len(keys) == 1 else count(len(keys), "file"),
+            caption=", ".join(inventory.runtimes.get(key, ())) or step or folder(*keys),
             paths=keys,
             traits=["runtime"] * (key in inventory.runtimes) + ["possible"] * (not file.certain),
             findings=findings,
@@ -102,16 +106,19 @@ class Graph:
         return {ends: sorted(findings) for ends, findings in list(arrows.items())[:_MOST_ARROWS]}
 
 
-def _paths(finding: Finding, processes: list[Process]) -> Iterator[tuple[str | None, str]]:
+def _steps(finding: Finding, trees: dict[str, _Tree]) -> Iterator[tuple[str | None, str]]:
     """Each step by which the files of a finding come into its processes. Its own chains are only a sample."""
     involved = set(finding.objects)
-    for process in processes:
-        parents = {each.path: each.needed_by for each in reversed(process.objects)}
-        ends = [path for path in reversed(parents) if path in involved]
-        links = [(parent, path) for path, parent in parents.items() if parent]
-        yield from ((parents[path], path) for path in _with_ancestors(ends, links))
-        for missing in process.missing:
-            if missing.name in finding.message and missing.needed_by in (None, *involved):
+    for parents, lacks in (trees[target] for target in finding.targets if target in trees):
+        paths = sorted(parents.keys() & involved)
+        seen = set(paths)
+        for path in paths:
+            yield parents[path], path
+            if (parent := parents[path]) and parent in parents and parent not in seen:
+                seen.add(parent)
+                paths.append(parent)
+        for missing in lacks:
+            if (missing.needed_by is None or missing.needed_by in involved) and missing.name in finding.message:
                 yield missing.needed_by, key_of(missing)
 
 

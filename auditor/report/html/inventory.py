@@ -1,9 +1,8 @@
 """The files of all processes, each once."""
 
-import os
 from collections import Counter
 
-from auditor.model import IN_WHEEL, LoadedObject, MissingLibrary, Report
+from auditor.model import LoadedObject, MissingLibrary, Report
 from auditor.report.phrases import runtime_title
 
 Link = tuple[str, str]
@@ -35,15 +34,3 @@ class Inventory:
         """The links by which a file first came into some process, or failed to."""
         self.loads |= {(each.needed_by, key_of(each)): None for each in missing if each.needed_by}
         self.links = self.loads | {(each.path, need): None for each in objects for need in each.needs}
-        own = [path for path, each in self.files.items() if not each.system and each.found_via != "host"]
-        self._top = os.path.dirname(_common_folder(own))
-
-    def folder(self, *paths: str) -> str:
-        """The folder that holds ``paths``, without the start that all but the system's files share."""
-        folder = _common_folder(list(paths))
-        return folder.removeprefix(f"{self._top}/") if self._top.strip("/") else folder
-
-
-def _common_folder(paths: list[str]) -> str:
-    """A wheel counts as the folder of its members."""
-    return os.path.dirname(os.path.commonprefix([path.replace(IN_WHEEL, ".whl/") for path in paths]))

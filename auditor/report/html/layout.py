@@ -1,7 +1,7 @@
 """Place the graph on the page, from left to right. fast-sugiyama picks each box's column and its place in it."""
 
-from collections.abc import Collection
-from itertools import accumulate
+from collections.abc import Collection, Iterator
+from itertools import accumulate, count
 
 from fast_sugiyama import from_edges
 from msgspec import Struct
@@ -20,7 +20,10 @@ _LONGEST_LABEL = 34
 
 _Pair = tuple[int, int]
 _Places = dict[int, tuple[int, int]]
-"""The column and the height of each box, and of each point at which a long arrow crosses a column."""
+"""The column and the height of each box, and of each point at which a long arrow crosses a column.
+
+Boxes are numbered from 0 up, and points from -1 down.
+"""
 
 
 class PlacedBox(Struct, frozen=True, kw_only=True):
@@ -72,24 +75,35 @@ def lay_out(graph: Graph) -> Drawing:
 
 
 def _arrange(boxes: int, arrows: Collection[_Pair]) -> tuple[_Places, dict[_Pair, list[int]]]:
-    """The places, and the route of each arrow through them. Parts that are not connected go one below another."""
+    """The places, and the route of each arrow through them. Unconnected parts are stacked in their boxes' order."""
     edges = [(start, end) for start, end in arrows if start < end or (end, start) not in arrows]
-    connected = {box for edge in edges for box in edge}
-    # The library numbers the points that it adds from the count of connected boxes up, so ours are negative.
-    parts = from_edges([(~a, ~b) for a, b in edges], vertex_spacing=_ROW, dummy_vertices=True, dummy_size=0.2)
+    parts = [*_connected_parts(edges), *(({box: (0, 0)}, []) for box in set(range(boxes)).difference(*edges))]
     places: _Places = {}
-    routes: dict[_Pair, list[int]] = {}
     top = _MARGIN + _BOX_HEIGHT // 2
-    for positions, _, _, segments in parts:
-        points = {~int(node): point for node, point in positions}
-        layers = sorted({layer for _, layer in points.values()}, reverse=True)
-        least = min(offset for offset, _ in points.values())
-        part = {node: (layers.index(layer), top + round(offset - least)) for node, (offset, layer) in points.items()}
-        routes |= _routes([(~int(start), ~int(end)) for start, end in segments or ()])
-        places |= part
-        top = max(y for _, y in part.values()) + _ROW + _MARGIN
-    alone = [box for box in range(boxes) if box not in connected]
-    return places | {box: (0, top + row * _ROW) for row, box in enumerate(alone)}, routes
+    for part, _ in sorted(parts, key=lambda each: min(node for node in each[0] if node >= 0)):
+        heights = [y for _, y in part.values()]
+        shift = top - min(heights)
+        places |= {node: (column, y + shift) for node, (column, y) in part.items()}
+        top = max(heights) + shift + _ROW
+    return places, _routes([segment for _, segments in parts for segment in segments])
+
+
+def _connected_parts(edges: list[_Pair]) -> Iterator[tuple[_Places, list[_Pair]]]:
+    """The places of each part, and the segments between them.
+
+    The library numbers the points that it adds from 0 up, so it is given the boxes as negative numbers. Each part is
+    laid out alone, since it can give a point in one part the number of a box in another.
+    """
+    inverted = [(~start, ~end) for start, end in edges]
+    points = count(-1, -1)
+    for members, *_ in from_edges(inverted, dummy_vertices=False):
+        nodes = {node for node, _ in members}
+        part = [edge for edge in inverted if edge[0] in nodes]
+        ((positions, _, _, segments),) = from_edges(part, vertex_spacing=_ROW, dummy_vertices=True, dummy_size=0.2)
+        ours = {node: ~int(node) if int(node) < 0 else next(points) for node, _ in positions}
+        layers = sorted({layer for _, (_, layer) in positions}, reverse=True)
+        places = {ours[node]: (layers.index(layer), round(y)) for node, (y, layer) in positions}
+        yield places, [(ours[start], ours[end]) for start, end in segments or ()]
 
 
 def _routes(segments: list[_Pair]) -> dict[_Pair, list[int]]:
