@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from auditor.printable import printable
 
-_ORDINARY = re.compile(r"[A-Za-z0-9]+(?:[-',][A-Za-z0-9]+)*|[0-9]+(?:\.[0-9]+)+|→|")
+_ORDINARY = re.compile(r"[A-Za-z0-9]+(?:[-',][A-Za-z0-9]+)*'?|[0-9]+(?:\.[0-9]+)+|→|")
 _LIST_MARKER = re.compile(r"^([0-9]+)([.)])(?= |$)")
 
 
