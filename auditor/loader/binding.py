@@ -7,9 +7,10 @@ then a few set operations, and processes whose scopes differ only in files with 
 from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from auditor.elf.file import ElfFile
-from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_WEAK, STV_PROTECTED, Reference
+from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_WEAK, STV_PROTECTED, Reference, Symbol
 from auditor.loader.matching import match_glibc, match_musl
 
 References = frozenset[Reference]
@@ -46,15 +47,20 @@ class Offer(Struct, frozen=True, eq=False):
     references: References
     weak: References
     unique: References
+    protected: References
+    """Those to the consumer's own protected symbols, unless the provider holds just a stand-in for one."""
 
 
 class Binder:
     """Binds by the rules of one C library, and remembers its work."""
 
-    def __init__(self, is_musl: bool = False, dynamic_weak: bool = False) -> None:
+    def __init__(
+        self, is_musl: bool = False, dynamic_weak: bool = False, copies_replace_protected: bool = False
+    ) -> None:
         self._is_musl = is_musl
         self._dynamic_weak = dynamic_weak
         """``LD_DYNAMIC_WEAK``: a weak definition gives way to a later strong one."""
+        self._copies_replace_protected = copies_replace_protected
         self._match = match_musl if is_musl else match_glibc
         self._offers: dict[tuple[ElfFile, bool], dict[ElfFile, Offer | None]] = {}
         self._links: dict[tuple[ElfFile, tuple[Offer, ...]], Links] = {}
@@ -64,7 +70,9 @@ class Binder:
         rivals = scope if self._dynamic_weak else scope[: scope.index(consumer)]
         offers = (*self._offers_to(consumer, scope, own=False), *self._offers_to(consumer, rivals, own=True))
         if (links := self._links.get((consumer, offers))) is None:
-            links = self._links[consumer, offers] = self._choose(consumer, offers)
+            links = self._links[consumer, offers] = self._keep_protected(
+                consumer, offers, self._choose(consumer, offers)
+            )
         return links
 
     def satisfies(self, provider: ElfFile, reference: Reference) -> bool:
@@ -83,27 +91,36 @@ class Binder:
         wanted, table = consumer.symbols, provider.symbols
         keys = (wanted.by_key if own else wanted.outward_references).keys() & table.by_key.keys()
         references_with = wanted.own_references if own else wanted.outward_references.__getitem__
-        met, weak, unique = [], [], []
+        met, weak, unique, protected = [], [], [], []
         for key in keys:
             for reference in references_with(key):
-                if not (definition := self._match(reference, table.with_key(key))):
-                    continue
-                if (
-                    reference.use == "copy"
-                    if provider is consumer
-                    else self._is_protected(reference, definition.section)
-                ):
+                definition = self._match(reference, table.with_key(key))
+                if not definition or (reference.use == "copy" and provider is consumer):
                     continue
                 met.append(reference)
                 if definition.binding == STB_WEAK:
                     weak.append(reference)
-                elif definition.binding == STB_GNU_UNIQUE and not self._is_musl:
+                elif definition.binding == STB_GNU_UNIQUE:
                     unique.append(reference)
-        return Offer(provider, frozenset(met), frozenset(weak), frozenset(unique)) if met else None
+                if reference.symbol.visibility == STV_PROTECTED and not self._is_stand_in(provider, definition):
+                    protected.append(reference)
+        if self._is_musl:
+            unique, protected = [], []
+        return Offer(provider, *map(frozenset, (met, weak, unique, protected))) if met else None
 
-    def _is_protected(self, reference: Reference, section: int) -> bool:
-        """A protected symbol gives way only to the stub that a program uses as its address."""
-        return reference.symbol.visibility == STV_PROTECTED and section != SHN_UNDEF and not self._is_musl
+    def _is_stand_in(self, provider: ElfFile, definition: Symbol) -> bool:
+        """A program's stub that serves as a function's address or, for some loaders, its copy of a variable."""
+        references = provider.symbols.outward_references.get(definition.key, ())
+        is_copy = any(reference.use == "copy" and reference.symbol is definition for reference in references)
+        return definition.section == SHN_UNDEF or (is_copy and self._copies_replace_protected)
+
+    def _keep_protected(self, consumer: ElfFile, offers: tuple[Offer, ...], links: Links) -> Links:
+        """glibc looks a protected symbol up again, without stand-ins. If another file wins, it binds to itself."""
+        if not any(offer.protected for offer in offers):
+            return links
+        again = self._choose(consumer, tuple(replace(offer, references=offer.protected) for offer in offers))
+        rivalled = [reference for file, won in again.providers.items() if file is not consumer for reference in won]
+        return replace(links.moved(dict.fromkeys(rivalled, consumer)), unique=links.unique + again.unique)
 
     def _choose(self, consumer: ElfFile, offers: tuple[Offer, ...]) -> Links:
         rounds = [(offer, offer.references) for offer in offers]

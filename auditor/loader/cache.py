@@ -25,16 +25,16 @@ _FLAGS = {
     ("arm", 32): (0x903, 0xB03, 3),
 }
 """The entry flags that each loader accepts. The others accept plain ELF and libc6 entries, 1 and 3."""
-_LEGACY_BITS = {"x86_64": 1 << 1, "avx512_1": 1 << 2, "i686": 1 << 49, "haswell": 1 << 50, "tls": 1 << 63}
+_PLATFORM_BITS = {"i686": 1 << 49, "haswell": 1 << 50}
+_CAPABILITY_BITS = {"x86_64": 1 << 1, "avx512_1": 1 << 2}
+_TLS_BIT = 1 << 63
 
 
-def read_cache(data: bytes, architecture: Architecture, cpu: Cpu, legacy: tuple[str, ...]) -> dict[str, str]:
-    """The one path that the loader tries for each name. Like the loader, ignore a cache that makes no sense.
-
-    ``legacy`` holds the names of the old-style capability folders that this loader searches.
-    """
+def read_cache(data: bytes, architecture: Architecture, cpu: Cpu) -> dict[str, str]:
+    """The one path that the loader tries for each name. Like the loader, ignore a cache that makes no sense."""
     accepted = _FLAGS.get((architecture.machine, architecture.bits), (1, 3))
-    legacy_mask = sum(_LEGACY_BITS.get(name, 0) for name in set(legacy))
+    bits = _TLS_BIT, _PLATFORM_BITS.get(cpu.platform, 0), *(_CAPABILITY_BITS[name] for name in cpu.capabilities)
+    legacy_mask = sum(bits) if cpu.has_legacy_folders else 0
     best: dict[str, tuple[int, str]] = {}
     try:
         for flags, name, path, hwcaps in _entries(data, "<" if architecture.little_endian else ">"):
@@ -80,7 +80,7 @@ def _hwcaps_subfolders(data: bytes, order: str, start: int) -> dict[int, str]:
         for tag, _, offset, size in sections:
             if tag == _TAG_HWCAPS:
                 names = struct.iter_unpack(order + "I", data[offset : offset + size])
-                return {index: _string(data, start + name) for index, (name,) in enumerate(names)}
+                return {index: _string(data, name) for index, (name,) in enumerate(names)}
     return {}
 
 

@@ -1,11 +1,12 @@
 """What the processor adds to the loader's search."""
 
-import os
 import re
+from itertools import takewhile
 
 from msgspec import Struct
 
 from auditor.elf.header import Architecture
+from auditor.loader.release import Release
 
 _X86_LEVELS = {
     "x86-64-v2": "cx16 lahf_lm popcnt pni ssse3 sse4_1 sse4_2",
@@ -19,30 +20,40 @@ _PLATFORMS = {"386": "i686", "arm": "v7l"}
 
 
 class Cpu(Struct, frozen=True):
+    """A processor, as one build of the loader sees it."""
+
     platform: str
     """The value of ``$PLATFORM``."""
-    levels: tuple[str, ...] = ()
-    """The supported subfolders of ``glibc-hwcaps``, best first."""
-    capabilities: tuple[str, ...] = ()
-    """The hardware capabilities that name subfolders before glibc 2.37, outermost first."""
+    levels: tuple[str, ...]
+    """The subfolders of ``glibc-hwcaps`` that are searched, best first."""
+    capabilities: tuple[str, ...]
+    has_legacy_folders: bool
+
+    @property
+    def legacy(self) -> tuple[str, ...]:
+        """The names that make up the older subfolders, outermost first."""
+        return ("tls", self.platform, *self.capabilities) if self.has_legacy_folders else ()
 
 
-def cpu_for(architecture: Architecture) -> Cpu:
+def cpu_for(architecture: Architecture, release: Release) -> Cpu:
     """This machine's processor if it runs x86-64 code; otherwise the plainest processor of the architecture."""
-    if architecture.machine != "x86_64" or os.uname().machine != "x86_64":
-        return Cpu(_PLATFORMS.get(architecture.machine, architecture.machine))
+    is_x86_64 = architecture.machine == "x86_64"
+    description = _describe_this_processor() if is_x86_64 else ""
+    flags = set(" ".join(re.findall(r"(?m)^flags\s*:(.*)", description)).split())
+    platform, capabilities = _PLATFORMS.get(architecture.machine, architecture.machine), []
+    if is_x86_64 and release.names_x86_models:
+        # glibc gives the first two names to Intel's processors only.
+        intel = flags if "GenuineIntel" in description else set()
+        platform = "haswell" if intel.issuperset(_HASWELL.split()) else platform
+        capabilities = ["avx512_1", "x86_64"] if intel.issuperset(_AVX512_1.split()) else ["x86_64"]
+    supported = list(takewhile(lambda level: flags.issuperset(_X86_LEVELS[level].split()), _X86_LEVELS))
+    levels = supported[::-1] if release.has_hwcaps_folders else []
+    return Cpu(platform, tuple(levels), tuple(capabilities), release.has_legacy_folders)
+
+
+def _describe_this_processor() -> str:
     try:
         with open("/proc/cpuinfo") as file:
-            description = file.read(4096)
+            return file.read(4096)
     except OSError:
-        description = ""
-    flags = set(" ".join(re.findall(r"(?m)^flags\s*:(.*)", description)).split())
-    levels: list[str] = []
-    for level, features in _X86_LEVELS.items():
-        if not flags.issuperset(features.split()):
-            break
-        levels.insert(0, level)
-    # glibc gives these two names to Intel's processors only.
-    intel = flags if "GenuineIntel" in description else set()
-    platform = "haswell" if intel.issuperset(_HASWELL.split()) else "x86_64"
-    return Cpu(platform, tuple(levels), ("avx512_1", "x86_64") if intel.issuperset(_AVX512_1.split()) else ("x86_64",))
+        return ""

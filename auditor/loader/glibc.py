@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterable, Iterator
 
 from auditor.elf.file import ElfFile
-from auditor.elf.header import Header
+from auditor.elf.header import MAGIC, Header
 from auditor.elf.image import ElfError
 from auditor.loader.mapped import Mapped
 from auditor.loader.root import Candidate
 from auditor.loader.search import Next, PathList, Search
+from auditor.model import FoundVia
 
 _TOKEN = re.compile(r"\$(?:(ORIGIN|PLATFORM|LIB)(?![A-Za-z0-9_])|\{(ORIGIN|PLATFORM|LIB)\})")
-_EI_VERSION, _EI_OSABI, _EI_ABIVERSION, _EI_PAD = 6, 7, 8, 9
+_EI_CLASS, _EI_DATA, _EI_VERSION, _EI_OSABI, _EI_ABIVERSION, _EI_PAD = range(4, 10)
+_E_MACHINE = slice(18, 20)
 _ABI_VERSIONS = {0: range(1), 3: range(4)}
 """The OS ABIs that glibc accepts, System V and GNU, with their versions."""
 
@@ -25,9 +27,15 @@ class GlibcSearch(Search):
         values = {"ORIGIN": requester.origin, "PLATFORM": self.platform.cpu.platform, "LIB": self.platform.lib}
         return _TOKEN.sub(lambda token: values[token[1] or token[2]], name)
 
-    def aliases(self, mapped: Mapped) -> list[str]:
-        names = [] if mapped is self.main else [mapped.opened_as]
+    def aliases(self, mapped: Mapped, name: str) -> list[str]:
+        names = [] if mapped is self.main else [name, mapped.opened_as]
         return [*names, mapped.file.soname] if mapped.file.soname else names
+
+    def requester(self, via: FoundVia, caller: Mapped) -> Mapped:
+        return caller
+
+    def refusal_to_open(self, file: ElfFile) -> str | None:
+        return "linked with -z nodlopen" if file.dynamic.has_flag("DF_1_NOOPEN") else None
 
     def means_loader(self, name: str) -> bool:
         return name in (self.platform.path, self.platform.loader.soname)
@@ -38,7 +46,7 @@ class GlibcSearch(Search):
 
     def _lists(self, name: str, requester: Mapped) -> Iterator[PathList]:
         if requester.file.runpath is None:
-            for owner in self._rpath_owners(requester):
+            for owner in requester.lineage():
                 if owner.file.rpath and owner.file.runpath is None:
                     yield "rpath", self._paths(name, owner.file.rpath.split(":"), owner)
         if (library_path := self.env.get("LD_LIBRARY_PATH")) and not self.secure:
@@ -50,13 +58,6 @@ class GlibcSearch(Search):
             yield "cache", [self.absolute(cached)]
         if use_defaults:
             yield "default", self._paths(name, self.platform.default_folders, requester)
-
-    def _rpath_owners(self, requester: Mapped) -> Iterator[Mapped]:
-        owner: Mapped | None = requester
-        while owner and owner is not self.main:
-            yield owner
-            owner = owner.parent
-        yield self.main
 
     def _paths(self, name: str, elements: Iterable[str], owner: Mapped) -> Iterator[str]:
         for element in elements:
@@ -76,30 +77,40 @@ class GlibcSearch(Search):
         return path.startswith(tuple(f"{folder}/" for folder in self.platform.default_folders))
 
     def _accept(self, candidate: Candidate) -> ElfFile | None:
-        ours, theirs = self.platform.architecture, candidate.header.architecture
-        if theirs.bits != ours.bits or theirs.machine != ours.machine:
+        if self._is_for_another_loader(candidate.start):
             return None
-        if theirs.little_endian != ours.little_endian:
-            raise ElfError("its byte order is not the process's")
-        _check_identification(candidate.header)
+        self._check_identification(candidate.header)
         file = candidate.file
         if file is self.platform.loader:
             return file
-        if file.header.type == "ET_EXEC" or (file.dynamic.has_flag("DF_1_PIE") and self.platform.version >= (2, 30)):
+        is_refused_pie = file.dynamic.has_flag("DF_1_PIE") and self.platform.release.refuses_programs
+        if is_refused_pie or file.header.type == "ET_EXEC":
             raise ElfError("a program, not a library")
         if not file.dynamic.entries:
             raise ElfError("it has no dynamic section")
         return file
 
+    def _is_for_another_loader(self, start: bytes) -> bool:
+        """glibc compares raw bytes, before it knows whether the rest of the header makes sense."""
+        ours = self.platform.loader.image.data
+        if not start.startswith(MAGIC) or len(start) < _E_MACHINE.stop:
+            return False
+        if start[_EI_CLASS] != ours[_EI_CLASS]:
+            return True
+        # Only Debian's build looks at the machine before the byte order.
+        is_read = start[_EI_DATA] == ours[_EI_DATA] or self.platform.is_multiarch
+        return is_read and start[_E_MACHINE] != ours[_E_MACHINE]
+
+    def _check_identification(self, header: Header) -> None:
+        ident = header.ident
+        if header.architecture.little_endian != self.platform.architecture.little_endian:
+            raise ElfError("its byte order is not the process's")
+        if ident[_EI_ABIVERSION] not in _ABI_VERSIONS.get(ident[_EI_OSABI], ()):
+            raise ElfError("built for another operating system or ABI version")
+        if ident[_EI_VERSION] != 1 or header.version != 1 or any(ident[_EI_PAD:]):
+            raise ElfError("damaged: the ELF header has an unknown version or padding")
+
     def _after(self, error: OSError, path: str) -> Next:
         if error.errno in (errno.ENOENT, errno.EACCES) or not self.platform.root.is_folder(os.path.dirname(path)):
             return "path"
         return "list"
-
-
-def _check_identification(header: Header) -> None:
-    ident = header.ident
-    if ident[_EI_ABIVERSION] not in _ABI_VERSIONS.get(ident[_EI_OSABI], ()):
-        raise ElfError("built for another operating system or ABI version")
-    if ident[_EI_VERSION] != 1 or header.version != 1 or any(ident[_EI_PAD:]):
-        raise ElfError("damaged: the ELF header has an unknown version or padding")

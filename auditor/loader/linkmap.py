@@ -9,16 +9,17 @@ from auditor.model import FoundVia
 
 
 class LinkMap:
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, knows_main_file: bool) -> None:
+        """Unless the loader ``knows_main_file``, a cycle back to it by another name maps it again."""
+        main = search.main
         self.search = search
-        self.objects = [search.main]
+        self.objects = [main]
         """In load order."""
         self.failures: list[Failure] = []
-        self._by_name = dict.fromkeys(search.aliases(search.main), search.main)
-        # glibc does not note the main program's inode, so a cycle back to it by another name maps it again.
-        self._by_file: dict[ElfFile, Mapped] = {}
-        if search.platform.is_musl or search.main.file is search.platform.loader:
-            self._by_file[search.main.file] = search.main
+        self.is_running = False
+        """Whether start-up is over, so that files come in through dlopen."""
+        self._by_name = dict.fromkeys(search.aliases(main, main.opened_as), main)
+        self._by_file: dict[ElfFile, Mapped] = {main.file: main} if knows_main_file else {}
 
     def named(self, name: str) -> Mapped | None:
         """The file that answers to ``name`` without a search."""
@@ -26,37 +27,44 @@ class LinkMap:
 
     def request(self, name: str, requester: Mapped, via: FoundVia | None = None) -> Mapped | NotFound:
         """Map one file, or find it mapped. ``via`` is for a preload or dlopen, which has no tag to explain it."""
-        search, platform = self.search, self.search.platform
+        search = self.search
+        if via:
+            requester = search.requester(via, requester)
         if via is None or "/" in name:
             name = search.expand(name, requester)
         if mapped := self._by_name.get(name):
             return mapped
-        if search.means_loader(name):
-            found: Found | NotFound = Found(platform.loader, platform.path, "interpreter", ())
-        else:
-            found = search.find(name, requester)
-        if isinstance(found, NotFound):
+        if isinstance(found := self._find(name, requester), NotFound):
             return found
         if not (mapped := self._by_file.get(found.file)):
+            if self.is_running and (refusal := search.refusal_to_open(found.file)):
+                return NotFound((*found.tried, found.path), refusal)
             mapped = self._by_file[found.file] = Mapped(
                 file=found.file,
-                path=platform.root.real(found.path),
+                path=search.platform.root.real(found.path),
                 opened_as=found.path,
                 name=name,
                 found_via=via or found.via,
                 needed_by=None if via else requester,
-                parent=None if via == "dlopen" else requester,
+                parent=search.main if via == "dlopen" else requester,
                 tried=found.tried,
             )
             self.objects.append(mapped)
-            for alias in search.aliases(mapped):
-                self._by_name.setdefault(alias, mapped)
-        self._by_name[name] = mapped
+        for alias in search.aliases(mapped, name):
+            self._by_name.setdefault(alias, mapped)
         return mapped
+
+    def _find(self, name: str, requester: Mapped) -> Found | NotFound:
+        platform = self.search.platform
+        if not self.search.means_loader(name):
+            found = self.search.find(name, requester)
+            if isinstance(found, NotFound) or found.file is not platform.loader:
+                return found
+        return Found(platform.loader, platform.path, "interpreter", ())
 
     def walk(self, roots: list[Mapped]) -> list[Mapped]:
         """Map everything that ``roots`` need. The result is their lookup order."""
-        order = list(roots)
+        order = list(dict.fromkeys(roots))
         queue, seen, done = deque(roots), set(roots), set()
         while queue:
             if (current := queue.popleft()) in done:
@@ -78,6 +86,8 @@ class LinkMap:
     def _needs(self, current: Mapped) -> list[tuple[Mapped, bool]]:
         """What each of a file's tags resolves to, and whether it is a filtee."""
         is_first_visit = current.needs is None
+        if current.needs is not None and self.search.platform.is_musl:
+            return [(need, False) for need in current.needs]
         needs = []
         for tag, name in current.file.needs:
             if tag != "DT_NEEDED" and self.search.platform.is_musl:

@@ -52,8 +52,8 @@ class Machine:
     def start(self, path: str, env: Mapping[str, str], cwd: str, via: FoundVia = "target") -> Process:
         """Run a program, or resolve a library as ldd does."""
         file, platform, real = self.read(path), self.platform_of(path), self.root.real(path)
-        # The kernel resolves links in a program's path. Before glibc 2.42, ldd takes a library's path as given.
-        as_given = not file.is_program and (platform.is_musl or platform.version < (2, 42))
+        # The kernel resolves links in a program's path.
+        as_given = not file.is_program and (platform.is_musl or not platform.release.resolves_links_of_target)
         main = Mapped(file=file, path=real, opened_as=path if as_given else real, name=path, found_via=via)
         secure = file.is_program and bool(self.root.open(path).mode & (stat.S_ISUID | stat.S_ISGID))
         return Process(_search(platform, main, env, cwd, secure), self._binder(platform, env))
@@ -68,7 +68,11 @@ class Machine:
         return Process(search, self._binder(platform, env), hostless=True)
 
     def _binder(self, platform: Platform, env: Mapping[str, str]) -> Binder:
-        return self._binders(platform.is_musl, "LD_DYNAMIC_WEAK" in env and not platform.is_musl)
+        if platform.is_musl:
+            return self._binders(is_musl=True)
+        return self._binders(
+            dynamic_weak="LD_DYNAMIC_WEAK" in env, copies_replace_protected=platform.release.copies_replace_protected
+        )
 
 
 def _search(platform: Platform, main: Mapped, env: Mapping[str, str], cwd: str, secure: bool) -> Search:

@@ -23,7 +23,7 @@ class Mapped(Struct, eq=False, kw_only=True):
     found_via: FoundVia
     needed_by: "Mapped | None" = None
     parent: "Mapped | None" = None
-    """Whose RPATH it inherits: its first requester, unless that used dlopen."""
+    """Whose search paths it inherits: its first requester, or the main program if that used dlopen."""
     tried: tuple[str, ...] = ()
     """The paths tried in vain before this one."""
     needs: "list[Mapped] | None" = None
@@ -54,6 +54,13 @@ class Mapped(Struct, eq=False, kw_only=True):
         while requester := chain[-1].needed_by:
             chain.append(requester)
         return chain[::-1]
+
+    def lineage(self) -> "Iterator[Mapped]":
+        """Itself, its parent, and so on."""
+        member: Mapped | None = self
+        while member:
+            yield member
+            member = member.parent
 
     def closure(self) -> "Iterator[Mapped]":
         """Itself and all that it needs, breadth first."""

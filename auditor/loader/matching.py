@@ -27,6 +27,13 @@ _TYPES = frozenset({STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_COMMON, STT_TLS, STT_G
 _BINDINGS = frozenset({STB_GLOBAL, STB_WEAK, STB_GNU_UNIQUE})
 _VISIBLE = (STV_DEFAULT, STV_PROTECTED)
 _FIRST_VERSION = 2
+_LARGE_FILE_FUNCTIONS = """
+    __fxstat __fxstatat __lxstat __xstat aio_cancel aio_error aio_fsync aio_read aio_return aio_suspend aio_write
+    alphasort creat fallocate fgetpos fopen freopen fseeko fsetpos fstat fstatat fstatfs fstatvfs ftello ftruncate ftw
+    getdents getrlimit glob globfree lio_listio lockf lseek lstat mkostemp mkostemps mkstemp mkstemps mmap nftw open
+    openat posix_fadvise posix_fallocate pread preadv prlimit pwrite pwritev readdir scandir sendfile setrlimit stat
+    statfs statvfs tmpfile truncate versionsort
+"""
 
 
 def match_glibc(reference: Reference, symbols: list[Symbol]) -> Symbol | None:
@@ -50,8 +57,16 @@ def match_glibc(reference: Reference, symbols: list[Symbol]) -> Symbol | None:
 
 
 def match_musl(reference: Reference, symbols: list[Symbol]) -> Symbol | None:
-    usable = (symbol for symbol in symbols if _is_definition(symbol, reference))
-    return next((symbol for symbol in usable if not symbol.version_index & HIDDEN), None)
+    for symbol in symbols:
+        if _is_definition(symbol, reference) and not symbol.version_index & HIDDEN:
+            is_usable = symbol.type != STT_GNU_IFUNC and (symbol.value or symbol.type == STT_TLS)
+            return symbol if is_usable else None
+    return None
+
+
+def musl_supplies(name: str) -> bool:
+    """Whether musl answers a name that nothing defines: the ``64`` aliases that 1.2.4 stopped exporting."""
+    return name == "readdir64_r" or (name.endswith("64") and name[:-2] in _LARGE_FILE_FUNCTIONS.split())
 
 
 def _is_definition(symbol: Symbol, reference: Reference) -> bool:

@@ -10,6 +10,7 @@ from auditor.elf.image import ElfError
 from auditor.loader.mapped import Mapped
 from auditor.loader.root import Candidate
 from auditor.loader.search import Next, PathList, Search
+from auditor.model import FoundVia
 
 _BUILT_IN = tuple(f"lib{name}." for name in ("c", "pthread", "rt", "m", "dl", "util", "xnet"))
 _ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
@@ -20,8 +21,18 @@ class MuslSearch(Search):
     def expand(self, name: str, requester: Mapped) -> str:
         return name
 
-    def aliases(self, mapped: Mapped) -> list[str]:
-        return []
+    def aliases(self, mapped: Mapped, name: str) -> list[str]:
+        return [] if "/" in name else [os.path.basename(mapped.opened_as)]
+
+    def requester(self, via: FoundVia, caller: Mapped) -> Mapped:
+        """dlopen acts for the main program, whoever calls it. A preload is the loader's own, which has no paths."""
+        if via == "dlopen":
+            return self.main
+        path = self.platform.path
+        return Mapped(file=self.platform.loader, path=path, opened_as=path, name=path, found_via="interpreter")
+
+    def refusal_to_open(self, file: ElfFile) -> str | None:
+        return None
 
     def means_loader(self, name: str) -> bool:
         return name.startswith(_BUILT_IN) or name == self.platform.path
@@ -32,17 +43,15 @@ class MuslSearch(Search):
     def _lists(self, name: str, requester: Mapped) -> Iterator[PathList]:
         if not self.secure:
             yield "ld_library_path", self._paths(name, _split(self.env.get("LD_LIBRARY_PATH", "")))
-        owner: Mapped | None = requester
-        while owner:
+        for owner in requester.lineage():
             yield "rpath" if owner.file.runpath is None else "runpath", self._paths(name, self._folders_of(owner))
-            owner = owner.parent or (None if owner is self.main else self.main)
         yield "default", self._paths(name, self.platform.default_folders)
 
     def _folders_of(self, owner: Mapped) -> list[str]:
         tag = (owner.file.rpath if owner.file.runpath is None else owner.file.runpath) or ""
         if "$" in _ORIGIN.sub("", tag) or ("$" in tag and self.secure and owner is self.main):
             return []
-        return _split(_ORIGIN.sub(lambda _: owner.origin, tag))
+        return _split(_ORIGIN.sub(lambda _: owner.origin.rstrip("/"), tag))
 
     def _paths(self, name: str, folders: Iterable[str]) -> Iterator[str]:
         return (self.absolute(os.path.join(folder, name)) for folder in folders)
@@ -52,7 +61,8 @@ class MuslSearch(Search):
             raise ElfError(f"built for {architecture}")
         if not candidate.file.dynamic.entries:
             raise ElfError("it has no dynamic section")
-        return candidate.file
+        is_another_libc = all(map(candidate.file.symbols.export, ("__libc_start_main", "stdin")))
+        return self.platform.loader if is_another_libc else candidate.file
 
     def _after(self, error: OSError, path: str) -> Next:
         return "path" if error.errno in _PASSED_OVER else "stop"

@@ -10,6 +10,7 @@ from auditor.elf.header import Architecture
 from auditor.elf.image import ElfError
 from auditor.loader.cache import read_cache
 from auditor.loader.cpu import Cpu, cpu_for
+from auditor.loader.release import Release
 from auditor.loader.root import Root
 
 _GLIBC_LOADERS = {
@@ -24,8 +25,6 @@ _GLIBC_LOADERS = {
     "loongarch": ("/lib64/ld-linux-loongarch-lp64d.so.1",),
 }
 _MUSL_NAMES = {"386": "i386", "arm": "armhf", "ppc64": "powerpc64le", "s390": "s390x", "riscv": "riscv64"}
-_RELEASE = b" release version "
-_NEWEST = (2, 99)
 
 
 class NoLoader(Exception):
@@ -35,24 +34,22 @@ class NoLoader(Exception):
 class Platform:
     """One installed loader. For a static program, which needs none, `loader` is the program itself."""
 
-    def __init__(self, root: Root, path: str, loader: ElfFile, cpu: Cpu) -> None:
+    def __init__(self, root: Root, path: str, loader: ElfFile) -> None:
         self.root = root
         self.path = path
         self.loader = loader
-        self.cpu = cpu
         self.architecture = loader.header.architecture
         self.is_musl = b"musl libc (" in loader.constants
         self._subfolders: dict[str, list[str]] = {}
 
     @cached_property
-    def version(self) -> tuple[int, int]:
-        """The glibc release. Before 2.33 only libc holds it."""
-        libc = _elf(self.root, os.path.join(os.path.dirname(self.root.real(self.path)), "libc.so.6"))
-        for file in filter(None, (self.loader, libc)):
-            for text in file.constants.around(_RELEASE, 8):
-                if found := re.search(rb"version (\d+)\.(\d+)", text):
-                    return int(found[1]), int(found[2])
-        return _NEWEST
+    def release(self) -> Release:
+        folder = os.path.dirname(self.root.real(self.path))
+        return Release(self.loader, _elf(self.root, os.path.join(folder, "libc.so.6")))
+
+    @cached_property
+    def cpu(self) -> Cpu:
+        return cpu_for(self.architecture, self.release)
 
     @cached_property
     def default_folders(self) -> tuple[str, ...]:
@@ -69,36 +66,37 @@ class Platform:
                 return tuple(os.fsdecode(found[0]).split("/\0")[:-1])
         return (os.path.dirname(self.root.real(self.path)),)
 
-    @cached_property
+    @property
+    def is_multiarch(self) -> bool:
+        """Whether this is Debian's build of glibc or one derived from it."""
+        return "-linux-" in os.path.basename(self.default_folders[0])
+
+    @property
     def lib(self) -> str:
         """The value of ``$LIB``: the last part of the first default folder, or two parts on multiarch systems."""
         name = os.path.basename(self.default_folders[0])
-        return f"lib/{name}" if "-linux-" in name else name
-
-    @cached_property
-    def _levels(self) -> tuple[str, ...]:
-        # Vendors have added glibc-hwcaps to older releases, so the version does not tell.
-        return self.cpu.levels if b"glibc-hwcaps" in self.loader.constants else ()
-
-    @cached_property
-    def _legacy(self) -> tuple[str, ...]:
-        return ("tls", self.cpu.platform, *self.cpu.capabilities) if self.version < (2, 37) else ()
+        return f"lib/{name}" if self.is_multiarch else name
 
     def searched_in(self, folder: str) -> list[str]:
         """The capability subfolders that exist in ``folder``, in glibc's order, and then the folder itself."""
         if folder not in self._subfolders:
-            names = [f"glibc-hwcaps/{level}" for level in self._levels]
-            names += ["/".join(compress(self._legacy, bits)) for bits in product((1, 0), repeat=len(self._legacy))]
+            legacy = self.cpu.legacy
+            names = [f"glibc-hwcaps/{level}" for level in self.cpu.levels]
+            names += ["/".join(compress(legacy, bits)) for bits in product((1, 0), repeat=len(legacy))]
             is_folder = self.root.is_folder
-            present = {top for top in ("glibc-hwcaps", *self._legacy) if is_folder(f"{folder}/{top}")}
+            present = {top for top in ("glibc-hwcaps", *legacy) if is_folder(f"{folder}/{top}")}
             paths = [f"{folder}/{name}" for name in dict.fromkeys(names) if name.partition("/")[0] in present]
             self._subfolders[folder] = [*filter(is_folder, paths), folder]
         return self._subfolders[folder]
 
     @cached_property
     def cache(self) -> dict[str, str]:
-        cpu = Cpu(self.cpu.platform, self._levels)
-        return read_cache(self.root.read("/etc/ld.so.cache") or b"", self.architecture, cpu, self._legacy)
+        # A glibc built for its own prefix, as on many clusters, has its cache there.
+        texts = self.loader.constants.around(b"/ld.so.cache\0", 512)
+        paths = (path for text in texts for path in re.findall(rb"\0(/[^\0]*/ld\.so\.cache)\0", text))
+        return read_cache(
+            self.root.read(os.fsdecode(next(paths, b"/etc/ld.so.cache"))) or b"", self.architecture, self.cpu
+        )
 
     @cached_property
     def preloads(self) -> list[str]:
@@ -126,12 +124,12 @@ class Platforms:
         """The loader of a program, or the one that would open a library."""
         architecture = file.header.architecture
         if file.is_program and not file.interpreter:
-            return Platform(self._root, path, file, cpu_for(architecture))
+            return Platform(self._root, path, file)
         paths = _loader_paths(file)
         for loader_path in paths:
             if (loader := _elf(self._root, loader_path)) and loader.header.architecture == architecture:
                 if loader_path not in self._by_path:
-                    self._by_path[loader_path] = Platform(self._root, loader_path, loader, cpu_for(architecture))
+                    self._by_path[loader_path] = Platform(self._root, loader_path, loader)
                 return self._by_path[loader_path]
         raise NoLoader(
             f"built for {architecture}, and its loader {paths[0] if paths else 'is unknown and'} is not here"

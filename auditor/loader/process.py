@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from auditor.elf.file import ElfFile
+from auditor.elf.symbols import STV_PROTECTED
 from auditor.loader.binding import Binder
 from auditor.loader.linkmap import LinkMap
 from auditor.loader.mapped import Group, Mapped
+from auditor.loader.matching import musl_supplies
 from auditor.loader.search import NotFound, Search
 from auditor.scenario import Load
 
@@ -25,7 +27,7 @@ class Process:
         self.binder = binder
         self.env = dict(search.env)
         """The environment now. The loader keeps the one that it started with."""
-        self.map = LinkMap(search)
+        self.map = LinkMap(search, knows_main_file=hostless or self._knows_main_file())
         self.groups: list[Group] = []
         self.global_scope: dict[Mapped, Group] = {}
         """In lookup order, each with the group that put it there."""
@@ -39,6 +41,12 @@ class Process:
     def objects(self) -> list[Mapped]:
         return self.map.objects
 
+    def _knows_main_file(self) -> bool:
+        platform, file = self.platform, self.main.file
+        if file.is_program or platform.is_musl:
+            return file is platform.loader
+        return file is platform.loader or platform.release.notes_inode_of_target
+
     def _start(self, hostless: bool) -> None:
         preloads = []
         for name in self.map.search.preloads() if self.main.file.dynamic.entries else ():
@@ -49,13 +57,15 @@ class Process:
         if hostless:
             self.objects.sort(key=lambda mapped: mapped is self.main)
         roots = [*preloads, self.main] if hostless else [self.main, *preloads]
-        group = Group(root=self.main, members=self.map.walk(list(dict.fromkeys(roots))), load=None)
-        if hostless or self.main.file.is_program:
-            shared = set(group.members)
-        else:
-            shared = {member for preload in preloads for member in preload.closure()}
-        self.global_scope = {member: group for member in group.members if member in shared}
-        self._link(group, lazy=self.main.file.is_program)
+        group = Group(root=self.main, members=self.map.walk(roots), load=None)
+        shared = group.members if hostless or self.main.file.is_program else self.map.walk(preloads)
+        self.global_scope = dict.fromkeys(shared, group)
+        # Preloads are bound before the host opens its library, so only their lazy calls can reach that.
+        self._bind(_relocation_order(shared, self.main, set(shared)), lazy=not self.platform.is_musl)
+        self._join(group)
+        self._bind(_relocation_order(group.members, self.main, set(group.members).difference(shared)), lazy=False)
+        self._bind_waiting_calls()
+        self.map.is_running = True
 
     def dlopen(self, load: Load, caller: Mapped | None = None) -> Group | None:
         """Open a library. Its group is returned unless it is not found, or may fail and does."""
@@ -69,13 +79,15 @@ class Process:
         failures[earlier:] = [replace(failure, load=load) for failure in failures[earlier:]]
         if group is None:
             return None
+        new = {member for member in group.members if not member.groups}
         if not load.certain and any(failure.fatal for failure in failures[earlier:]):
-            self.map.unload({member for member in group.members if not member.groups})
+            self.map.unload(new)
             return None
         if caller:
             caller.opens.append(group.root)
             group.root.needed_by = group.root.needed_by if group.root.groups else caller
-        self._link(group, load.lazy)
+        self._join(group)
+        self._bind(_relocation_order(group.members, group.root, new), load.lazy)
         if load.mode == "global":
             for member in group.members:
                 self.global_scope.setdefault(member, group)
@@ -84,29 +96,33 @@ class Process:
 
     def scope(self, mapped: Mapped) -> list[Mapped]:
         """Where a file's lookups search now, in order."""
-        first, *later = (group.members for group in mapped.groups)
-        load = mapped.groups[0].load
+        groups = [group.members for group in mapped.groups]
+        load = mapped.groups[0].load if groups else None
         if self.platform.is_musl:
-            lists = [self.global_scope, first, *later]
+            lists = [self.global_scope, *groups[:1]]
         elif load and load.mode == "deepbind":
-            lists = [first, self.global_scope, *later]
+            lists = [groups[0], self.global_scope, *groups[1:]]
         else:
-            lists = [[mapped] if mapped.file.symbolic else [], self.global_scope, first, *later]
+            lists = [[mapped] if mapped.file.symbolic else [], self.global_scope, *groups]
         return list(dict.fromkeys(member for members in lists for member in members))
 
-    def _link(self, group: Group, lazy: bool) -> None:
+    def _join(self, group: Group) -> None:
         self.groups.append(group)
-        new = {member for member in group.members if not member.groups}
         for member in group.members:
             member.groups.append(group)
             self.by_file.setdefault(member.file, member)
+
+    def _bind(self, new: Iterator[Mapped], lazy: bool) -> None:
         scopes: dict[Mapped | None, list[ElfFile]] = {}
-        for member in _relocation_order(group, new):
+        for member in new:
             # New files share one scope, except those that put themselves first.
             if (owner := member if member.file.symbolic else None) not in scopes:
                 scopes[owner] = [mapped.file for mapped in self.scope(member)]
             member.links = self.binder.bind(member.file, scopes[owner])
             self._share_unique_symbols(member)
+            if self.platform.is_musl and (libc := self.platform.loader) in scopes[owner]:
+                supplied = [reference for reference in member.links.unmet if musl_supplies(reference.symbol.name)]
+                member.links = member.links.moved(dict.fromkeys(supplied, libc))
             member.lazy = lazy and not member.file.binds_now and not self.map.search.env.get("LD_BIND_NOW")
             if member.lazy and any(reference.use == "call" for reference in member.links.unmet):
                 self._waiting.append(member)
@@ -115,9 +131,9 @@ class Process:
         """The first unique definition that any lookup lands on answers all that land on one later."""
         moves = {}
         for reference, provider in mapped.links.unique:
-            if reference.use == "copy":
-                self._unique.setdefault(reference.symbol.name, mapped.file)
-            elif (first := self._unique.setdefault(reference.symbol.name, provider)) is not provider:
+            is_copy = reference.use == "copy"
+            first = self._unique.setdefault(reference.symbol.name, mapped.file if is_copy else provider)
+            if first is not provider and not is_copy and reference.symbol.visibility != STV_PROTECTED:
                 moves[reference] = first
         if moves:
             mapped.links = mapped.links.moved(moves)
@@ -131,10 +147,10 @@ class Process:
                 mapped.links = mapped.links.moved(moves)
 
 
-def _relocation_order(group: Group, new: set[Mapped]) -> Iterator[Mapped]:
+def _relocation_order(members: list[Mapped], root: Mapped, new: set[Mapped]) -> Iterator[Mapped]:
     """Needs before their users: glibc's depth-first sort, which starts from the last file and ends with the root."""
-    pending = new - {group.root}
-    for start in reversed(group.members):
+    pending = new - {root}
+    for start in reversed(members):
         stack = [(start, iter(start.needs or ()))] if start in pending else []
         pending.discard(start)
         while stack:
@@ -143,5 +159,5 @@ def _relocation_order(group: Group, new: set[Mapped]) -> Iterator[Mapped]:
                 stack.append((need, iter(need.needs or ())))
             else:
                 yield stack.pop()[0]
-    if group.root in new:
-        yield group.root
+    if root in new:
+        yield root

@@ -22,6 +22,11 @@ class Candidate:
         self._image = image
         self.mode = mode
 
+    @property
+    def start(self) -> bytes:
+        """The first bytes, whatever they are."""
+        return self._image.data[:64] if stat.S_ISREG(self.mode) else b""
+
     @cached_property
     def header(self) -> Header:
         if not stat.S_ISREG(self.mode):
@@ -128,7 +133,9 @@ class Sysroot(Root):
 
     @property
     def cwd(self) -> str:
-        return "/"
+        """The working folder if that lies inside, and otherwise the top."""
+        here = os.getcwd()
+        return here.removeprefix(self._folder) if here.startswith(self._folder + "/") else "/"
 
     def enter(self, path: str) -> str:
         """Raises `ValueError` for a path that does not lead into the root."""

@@ -72,8 +72,16 @@ class Search(ABC):
         """A needed name with its tokens replaced."""
 
     @abstractmethod
-    def aliases(self, mapped: Mapped) -> list[str]:
-        """The names that a mapped file answers to without a search, beside those that it was asked for by."""
+    def aliases(self, mapped: Mapped, name: str) -> list[str]:
+        """The names that a file answers to without a search, once a request for ``name`` has led to it."""
+
+    @abstractmethod
+    def requester(self, via: FoundVia, caller: Mapped) -> Mapped:
+        """Whose search paths serve a preload or a dlopen."""
+
+    @abstractmethod
+    def refusal_to_open(self, file: ElfFile) -> str | None:
+        """Why a file that would do at start-up cannot come in through dlopen."""
 
     @abstractmethod
     def means_loader(self, name: str) -> bool:

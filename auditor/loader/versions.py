@@ -19,7 +19,7 @@ def missing_versions(process: Process, consumer: Mapped) -> Iterator[tuple[Mappe
         if table.versions.defined:
             if version.name not in table.versions.defined and not version.weak:
                 yield provider, version
-        elif not table.has_version_table and process.platform.version < (2, 41):
+        elif not table.has_version_table and process.platform.release.asserts_version_table:
             # The check passes, but the first lookup that ends in this file fails an assertion.
             bound = consumer.links.providers.get(provider.file, ())
             if any(reference.symbol.version == version for reference in bound):
