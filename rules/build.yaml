@@ -69,7 +69,10 @@ rules:
 traits:
   # The runtimes of gcov and of LLVM's profiles. Both make folders, and testing for that first saves most searches.
   - name: coverage
-    match: {imports: mkdir, text: [GCOV_PREFIX_STRIP, "LLVM Profile Error: "]}
+    match:
+      imports: mkdir
+      text: [GCOV_PREFIX_STRIP, "LLVM Profile Error: "]
+      not: {text: Offline tool to handle gcda counts}  # gcov-tool links the runtime to merge files.
   # The function in GCC's crtfastmath.o, which Clang links too; each form with and without a landing pad.
   - name: flushes-to-zero
     match:

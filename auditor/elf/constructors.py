@@ -1,33 +1,40 @@
 """The functions that run when a file is loaded."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import compress
 
 from auditor.elf.file import ElfFile
 from auditor.elf.image import ElfError
 from auditor.elf.layout import integers
 
+_AT_EACH_END = 24
+"""A compiler links its own start-up files first or last. A large library has thousands of constructors in between."""
+
 
 def constructor_starts(file: ElfFile, length: int) -> Iterator[bytes]:
-    """The first ``length`` bytes of each function in ``DT_INIT_ARRAY``, as far as the array makes sense."""
+    """The first ``length`` bytes of the functions at both ends of ``DT_INIT_ARRAY``, as far as it makes sense."""
+    start, width = file.dynamic.values.get("DT_INIT_ARRAY", 0), file.header.layout.bits // 8
+    slots = range(start, start + file.dynamic.values.get("DT_INIT_ARRAYSZ", 0), width)
     try:
-        for address in filter(None, _addresses(file)):
-            offset = file.segments.offset_of(address, "a constructor")
-            yield file.image.data[offset : offset + length]
+        for slot in dict.fromkeys([*slots[:_AT_EACH_END], *slots[-_AT_EACH_END:]]):
+            if address := _stored(file, slot, width) or _relocated(file, slot):
+                offset = file.segments.offset_of(address, "a constructor")
+                yield file.image.data[offset : offset + length]
     except ElfError:
         return
 
 
-def _addresses(file: ElfFile) -> list[int]:
-    dynamic, layout, data = file.dynamic, file.header.layout, file.image.data
-    if (offset := dynamic.offset("DT_INIT_ARRAY")) is None:
-        return []
-    size, width = dynamic.values.get("DT_INIT_ARRAYSZ", 0), layout.bits // 8
-    addresses = list(integers(data, offset, size // width, width, layout.little_endian, "list of constructors"))
-    if any(addresses) or (table := dynamic.offset("DT_RELA")) is None:
-        return addresses
-    # LLVM's linker leaves the array empty, and the addresses in the relocations that fill it.
-    slots = range(dynamic.values["DT_INIT_ARRAY"], dynamic.values["DT_INIT_ARRAY"] + size)
-    count = dynamic.values.get("DT_RELASZ", 0) // layout.rela.size
-    places, addends = (layout.rela.column(data, table, count, field) for field in ("r_offset", "r_addend"))
-    return list(compress(addends, map(slots.__contains__, places)))
+def _stored(file: ElfFile, slot: int, width: int) -> int:
+    offset = file.segments.offset_of(slot, "DT_INIT_ARRAY")
+    return integers(file.image.data, offset, 1, width, file.header.layout.little_endian, "list of constructors")[0]
+
+
+def _relocated(file: ElfFile, slot: int) -> int:
+    """LLVM's linker leaves a slot empty, and the address in the relative relocation that fills it. Those are sorted."""
+    rela, data = file.header.layout.rela, file.image.data
+    table = file.dynamic.offset("DT_RELA") or 0
+    count = min(file.dynamic.values.get("DT_RELACOUNT", 0), len(data) // rela.size)
+    offsets = range(table, table + count * rela.size, rela.size)
+    index = bisect_left(offsets, slot, key=lambda offset: rela.row(data, offset, "r_offset"))
+    place, addend = rela.row(data, offsets[index], "r_offset", "r_addend") if index < count else (0, 0)
+    return addend if place == slot else 0

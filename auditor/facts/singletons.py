@@ -1,5 +1,6 @@
 """``GNU_UNIQUE`` variables, of which the loader keeps one for the whole process despite ``RTLD_LOCAL``."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Self
 
@@ -10,9 +11,11 @@ from auditor.facts.base import Evidence, Fact, FamilyName, Texts, symbol_names
 from auditor.facts.subject import Subject, name_of
 from auditor.loader.mapped import Mapped
 
+_PACKAGE = re.compile(r".*/(?:site|dist)-packages/[^/]+/")
+
 
 class Singleton(Fact, frozen=True, kw_only=True):
-    """Writable unique variables, in one family, that a file gets from outside its scope."""
+    """Unique variables that start empty, in one family, that a file gets from outside its scope."""
 
     kind = "singleton"
 
@@ -20,7 +23,7 @@ class Singleton(Fact, frozen=True, kw_only=True):
     symbols: Annotated[Texts, "Their names."]
     consumer: Annotated[str, "The name of the file that has its own copy, and does not use it."]
     provider: Annotated[str, "The name of the file whose copy it gets."]
-    related: Annotated[bool, "Whether a library that both link defines them too, so that they are meant to be one."]
+    related: Annotated[bool, "Whether both are in one Python package, or link a library that defines them too."]
 
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
@@ -52,18 +55,20 @@ def _shared(subject: Subject, consumer: Mapped) -> dict[tuple[Mapped, Family, bo
             continue
         common = set(consumer.closure()).intersection(provider.closure())
         for reference in sorted(references, key=lambda reference: reference.symbol.name):
-            if _is_writable(file, name := reference.symbol.name):
-                related = any(member.file.symbols.export(name) for member in common)
+            if _starts_empty(file, name := reference.symbol.name):
+                related = _are_one_package(consumer, provider) or any(each.file.symbols.export(name) for each in common)
                 grouped.setdefault((provider, subject.recogniser.family_of(name), related), []).append(reference)
     return grouped
 
 
-def _is_writable(file: ElfFile, name: str) -> bool:
+def _starts_empty(file: ElfFile, name: str) -> bool:
+    """A registry or a singleton is filled at run time. What has its value in the file is, in practice, a constant."""
     if not (symbol := file.symbols.export(name)):
         return False
-    holders = [*file.segments.loads, *filter(None, [file.segments.get("PT_GNU_RELRO")])]
-    return symbol.type == STT_TLS or all(
-        segment.writable and segment.type == "PT_LOAD"
-        for segment in holders
-        if 0 <= symbol.value - segment.address < segment.memory_size
-    )
+    zeroed = (load.file_size <= symbol.value - load.address < load.memory_size for load in file.segments.loads)
+    return symbol.type == STT_TLS or any(zeroed)
+
+
+def _are_one_package(first: Mapped, second: Mapped) -> bool:
+    package = _PACKAGE.match(first.path)
+    return package is not None and second.path.startswith(package[0])

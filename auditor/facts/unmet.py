@@ -1,6 +1,7 @@
 """Strong references that nothing provides."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Annotated, Self
 
 from auditor.catalog.families import Family
@@ -77,7 +78,7 @@ def _grouped(subject: Subject, consumer: Mapped) -> dict[tuple[Family, bool], li
 
 
 def _is_plugin(subject: Subject, mapped: Mapped) -> bool:
-    """A file that nothing can link, since it is not named as a library, is written for some program's exports.
+    """A file that nothing can link, by its name or its place, is written for some program's exports.
 
     A Python module is too, but Python's exports are known.
     """
@@ -85,9 +86,15 @@ def _is_plugin(subject: Subject, mapped: Mapped) -> bool:
     return (
         subject.is_library_alone
         and mapped is subject.process.main
-        and not name.startswith("lib")
+        and (not name.startswith("lib") or _is_in_private_folder(subject, mapped))
         and not mapped.file.symbols.export(f"PyInit_{name.partition('.')[0]}")
     )
+
+
+def _is_in_private_folder(subject: Subject, mapped: Mapped) -> bool:
+    """Distributions keep each program's plug-ins in a folder of its own, below the system's libraries."""
+    platform = subject.process.platform
+    return not platform.is_system(mapped.path) and any(map(platform.is_system, map(str, PurePath(mapped.path).parents)))
 
 
 def _is_in_every_host(subject: Subject, reference: Reference) -> bool:

@@ -6,12 +6,14 @@ from auditor import audit
 from tests.real.callers import GEMM, MKL_GEMM, TEAM, TEAM_AND_GEMM, calling, named
 from tests.real.runtimes import (
     FOUR_THREADS,
+    MKL_RELEASES,
     debian,
     find,
     gomp,
     iomp,
     layers,
     link,
+    mkl,
     omp,
     openblas,
     packaged,
@@ -95,6 +97,13 @@ def test_the_same_blas_exported_is_a_risk(build):
     assert trial.provider(neighbour, "cblas_dgemm") == app
     assert trial.verdicts() == ["openblas-masks-mkl"]
     assert verdicts(audit(app)) == ["global-export-risk"]
+
+
+@pytest.mark.parametrize("release", MKL_RELEASES)
+@pytest.mark.parametrize("part", ["rt", "intel_lp64", "intel_thread", "core", "def", "blacs_openmpi_lp64"])
+def test_a_part_of_mkl_is_not_blamed_for_being_alone(release, part):
+    path = mkl(part, release)
+    assert verdicts(audit(path, env={"LD_LIBRARY_PATH": str(path.parent)})) == []
 
 
 def test_torch_opens_its_dependencies_globally():

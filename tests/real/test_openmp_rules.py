@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -144,6 +145,27 @@ class TestAbort:
         trial = Trial(build, *two_modules(build, iomp2019(), omp()))
         assert trial.run().status == 0
         assert trial.verdicts() == ["openmp-coexist"]
+
+    def test_two_old_runtimes_find_each_other(self, build):
+        (copy,) = copies(build.root / "other", iomp2019())
+        subprocess.run(["patchelf", "--set-soname", "libiomp5-other.so", copy], check=True)
+        renamed = copy.rename(copy.with_name("libiomp5-other.so"))
+        trial = Trial(build, *two_modules(build, iomp2019(), renamed))
+        assert "OMP: Error #15" in trial.run().output
+        assert trial.verdicts() == ["openmp-abort"]
+
+    def test_a_static_runtime_and_a_shared_one_miss_each_other(self, build):
+        static = link(build, "liba.so", TEAM, flags=[find("mkl", "lib/libiomp5.a"), "-Wl,--exclude-libs,ALL"])
+        trial = Trial(build, static, link(build, "libb.so", TEAM, omp()))
+        assert trial.run().values("ids") == [4, 4]
+        assert trial.verdicts() == ["openmp-coexist"]
+
+
+@pytest.mark.parametrize(("first", "findings"), [(lambda: torch("libgomp.so.1"), ["version-missing"]), (gomp, [])])
+def test_the_libgomp_of_torch_is_too_old_for_some_code(build, first, findings):
+    trial = Trial(build, first(), link(build, "libapp.so", "", gomp(), calls=["GOMP_scope_start"]))
+    assert ("version `GOMP_5.1' not found" in trial.run().output) == bool(findings)
+    assert trial.verdicts() == findings
 
 
 class TestCoexist:

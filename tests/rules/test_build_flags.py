@@ -4,8 +4,10 @@ import re
 import subprocess
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from auditor import audit
+from tests.support.patching import overwrite
 from tests.support.trial import Trial, verdicts
 
 
@@ -38,6 +40,17 @@ class TestFastMath:
     @pytest.mark.parametrize("linking", [[], ["-Wl,-z,pack-relative-relocs"]])
     def test_loading_it_changes_the_arithmetic_of_its_neighbours(self, build, linking):
         fast = build.library("libfast.so", flags=["-s", self.startup_file(), *linking])
+        trial = Trial(build, fast, build.library("libexact.so", self.SOURCE))
+        assert trial.run().values("flushed") == [1]
+        assert trial.verdicts() == ["fast-math"]
+
+    def test_among_many_constructors_that_only_relocations_name(self, build):
+        """That is how LLVM's linker writes them."""
+        many = "".join(f"__attribute__((constructor)) static void start{i}(void) {{}}" for i in range(100))
+        fast = build.library("libfast.so", many, flags=[self.startup_file()])
+        with fast.open("rb") as file:
+            array = ELFFile(file).get_section_by_name(".init_array")
+        overwrite(fast, array["sh_offset"], bytes(array["sh_size"]))
         trial = Trial(build, fast, build.library("libexact.so", self.SOURCE))
         assert trial.run().values("flushed") == [1]
         assert trial.verdicts() == ["fast-math"]

@@ -71,6 +71,16 @@ def test_the_family_s_own_library_is_no_risk(build):
     assert Trial(build, build.library("libzstd.so.1", defines=FAMILIES["zstd"])).verdicts() == []
 
 
+def test_the_family_s_own_library_may_answer_for_code_that_links_it(build):
+    """manylinux compilers put the newer parts of libstdc++ into each module, which also links the system's."""
+    home = build.library("libzstd.so.1", defines=FAMILIES["zstd"])
+    source = "int ZSTD_compress() {} void run(void) { ZSTD_compress(); }"
+    module = build.library("libmodule.so", source, needs=[home], runpath="$ORIGIN")
+    trial = Trial(build, f"global:{home}", module)
+    assert trial.provider(module, "ZSTD_compress") == home
+    assert trial.verdicts() == []
+
+
 def test_a_global_library_that_shares_no_names(build):
     trial = Trial(build, f"global:{build.library('liba.so', defines=['a'])}", build.library("libb.so", calls=["a"]))
     assert trial.run().status == 0
@@ -126,10 +136,18 @@ class TestUniqueSymbols:
         assert trial.run().values("entries") == [1, 2]
         assert trial.verdicts() == []
 
-    def test_a_shared_constant_is_harmless(self, build):
-        source = """
-            inline const int *table() { static const int digits[] = {1, 2, 3}; return digits; }
-            extern "C" void run() { table(); }
+    @pytest.mark.parametrize(("package", "findings"), [("first", []), ("second", ["unique-symbol-shared"])])
+    def test_so_are_the_modules_of_one_package(self, build, package, findings):
+        names = "site-packages/first/a.so", f"site-packages/{package}/sub/b.so"
+        trial = Trial(build, *(cxx(build, name, self.REGISTRY) for name in names))
+        assert trial.run().values("entries") == [1, 2]
+        assert trial.verdicts() == findings
+
+    @pytest.mark.parametrize("qualifier", ["const", "volatile"])
+    def test_a_shared_constant_is_harmless(self, build, qualifier):
+        source = f"""
+            inline auto table() {{ static {qualifier} int digits[] = {{1, 2, 3}}; return digits; }}
+            extern "C" void run() {{ table(); }}
         """
         first, second = cxx(build, "liba.so", source), cxx(build, "libb.so", source)
         trial = Trial(build, first, second)

@@ -1,6 +1,7 @@
 """Rules about processes that do not load: the real loader's refusal, the finding, and a healthy twin."""
 
 import ctypes
+from pathlib import Path
 
 import pytest
 
@@ -104,6 +105,12 @@ class TestSymbolMissing:
         assert "undefined symbol: host_callback" in trial.run().output
         assert trial.verdicts(host=build.program("bare")) == ["symbol-missing"]
         assert trial.verdicts(host=build.program("full", defines=["host_callback"], flags=["-rdynamic"])) == []
+
+    @pytest.mark.parametrize(("name", "findings"), [("tool/libplugin.so", []), ("libplugin.so", ["symbol-missing"])])
+    def test_a_private_folder_of_the_system_holds_plugins(self, build, name, findings):
+        build.write("lib64/ld-linux-x86-64.so.2", Path("/lib64/ld-linux-x86-64.so.2").read_bytes())
+        plugin = build.library(f"usr/lib/{name}", calls=["host_callback"], flags=["-nostdlib"])
+        assert verdicts(audit(plugin, sysroot=build.root)) == findings
 
     def test_a_weak_reference_may_stay_unmet(self, build):
         source = "int dgemm_() __attribute__((weak)); void run(void) { if (dgemm_) dgemm_(); }"
