@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
 
@@ -11,6 +11,7 @@ from auditor.errors import UsageError
 from auditor.globs import Words
 from auditor.model import FailOn
 
+Format = Literal["text", "json", "sarif", "github", "markdown", "html"]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
@@ -55,12 +56,18 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise UsageError(str(error)) from None
 
 
+def checked_text(value: str | os.PathLike[str]) -> str:
+    if "\0" in (text := os.fsdecode(value)):
+        raise UsageError(f"{text!r}: no path or setting can hold a null character")
+    return text
+
+
 def _plain(value: Any) -> object:
     """Paths become text, and so do the numbers that people give as values of variables."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return list(map(_plain, value))
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
+    if isinstance(value, str | os.PathLike):
+        return checked_text(value)
     return str(value) if type(value) is int else value

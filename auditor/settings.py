@@ -4,23 +4,17 @@ import os
 from collections.abc import Collection
 from typing import Any, Literal
 
+from msgspec import defstruct
+
 from auditor.documents.files import read_bytes
 from auditor.documents.validation import Invalid, convert
 from auditor.errors import DocumentError
 from auditor.globs import Words, words
-from auditor.options import Options
+from auditor.options import Format, Options
 
 _OWN_FILE, _SHARED_FILE = "linkaudit.toml", "pyproject.toml"
 _PATHS = ("rules", "scenario", "sysroot", "baseline", "write_baseline")
 _ADDED_TO = ("rules", "ignore")
-
-
-class Settings(Options, frozen=True, kw_only=True, rename="kebab"):
-    """The options under their flags' names, with those that only the command has."""
-
-    version: Literal[1] = 1
-    format: str | None = None
-    output: Words = ()
 
 
 def find_settings() -> str | None:
@@ -41,10 +35,10 @@ def read_settings(path: str) -> dict[str, Any]:
     """The settings that the file gives, as keywords. Relative paths start at the file."""
     table = _table(path)
     try:
-        settings = convert(table, Settings)
-        for index, ignore in enumerate(settings.ignores):
+        settings = convert(table, _shape())
+        for ignore in words(settings.ignore or ()):
             if isinstance(ignore, str):
-                raise Invalid(("ignore", index), f'give a reason, as in {{rule = "{ignore}", reason = "..."}}')
+                raise Invalid(("ignore",), f'give a reason, as in {{rule = "{ignore}", reason = "..."}}')
     except Invalid as error:
         raise DocumentError(f"{path}: {error}") from None
     keywords = {name: getattr(settings, name) for name in (key.replace("-", "_") for key in table) if name != "version"}
@@ -62,6 +56,13 @@ def over_settings(options: Options, given: Collection[str], path: str) -> Option
             value = (*words(merged[name]), *words(value))
         merged[name] = value
     return Options(**merged)
+
+
+def _shape() -> type[Any]:
+    """The options under their flags' names, with those that only the command has."""
+    extra = {"version": Literal[1], "format": Format, "output": Words}
+    fields = [(name, type_, None) for name, type_ in (Options.__annotations__ | extra).items()]
+    return defstruct("Settings", fields, rename="kebab", forbid_unknown_fields=True)
 
 
 def _table(path: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from auditor.errors import TargetError, UsageError
 from auditor.inputs.named import NamedInputs, keys_of
 from auditor.loader.machine import Machine
 from auditor.model import Report
+from auditor.options import checked_text
 
 if TYPE_CHECKING:
     from auditor.inputs.bundle import Bundle
@@ -28,7 +29,7 @@ def audit(*targets: Path | Iterable[Path], **options: object) -> Report:
 
 def names_of(targets: Iterable[Path | Iterable[Path]]) -> list[str]:
     groups = ([target] if isinstance(target, str | os.PathLike) else target for target in targets)
-    return list(dict.fromkeys(os.fsdecode(path) for group in groups for path in group))
+    return list(dict.fromkeys(checked_text(path) for group in groups for path in group))
 
 
 def simulate_targets(session: Session, names: Sequence[str]) -> Work:

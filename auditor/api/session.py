@@ -28,6 +28,7 @@ from auditor.printable import decoded
 from auditor.runtimes.recognition import Recogniser
 from auditor.runtimes.simulation import runs
 from auditor.scenario import Scenario
+from auditor.settings import over_settings
 
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
 """Wraps a long list of work, as ``tqdm`` does."""
@@ -79,11 +80,12 @@ class Session:
         keywords = dict(keywords)
         progress, settings = keywords.pop("progress", iter), keywords.pop("settings", None)
         options = Options.from_keywords(keywords)
-        if settings:
-            from auditor.settings import over_settings
-
-            options = over_settings(options, keywords.keys(), os.fsdecode(settings))
-        return cls(options, progress)
+        if not settings:
+            return cls(options, progress)
+        try:
+            return cls(over_settings(options, keywords.keys(), os.fsdecode(settings)), progress)
+        except UsageError as error:
+            raise UsageError(f"{error} (in the options, or in {settings})") from None
 
     def simulate(self, scenario: Scenario) -> Simulation:
         options = self.options

@@ -1,5 +1,6 @@
 """A baseline: the findings that a project has accepted for now."""
 
+import os
 from collections.abc import Iterable
 from typing import Literal
 
@@ -7,6 +8,7 @@ import msgspec
 
 from auditor.documents.files import write_text
 from auditor.documents.jsonfile import read_json
+from auditor.errors import DocumentError
 from auditor.model import Occurrence
 
 
@@ -21,5 +23,10 @@ def read_baseline(path: str) -> frozenset[str]:
 
 
 def write_baseline(path: str, occurrences: Iterable[Occurrence]) -> None:
+    if os.path.isfile(path) and os.path.getsize(path):
+        try:
+            read_baseline(path)
+        except DocumentError:
+            raise DocumentError(f"{path}: exists and is not a baseline, so it is left as it is") from None
     baseline = Baseline(1, tuple(sorted(set(occurrences), key=lambda occurrence: occurrence.label)))
     write_text(path, msgspec.json.format(msgspec.json.encode(baseline)).decode() + "\n")

@@ -107,13 +107,15 @@ class Findings:
 
 def _match(check: Check, fact: Fact, scenario: Scenario, proviso: str) -> _Match:
     # What only a possible load brings about cannot fail the default gate, nor stand for the real thing in a baseline.
-    is_lowered = check.severity == "error" and not (scenario.certain and all(mapped.certain for mapped in _files(fact)))
+    is_certain = scenario.certain and all(mapped.certain for mapped in _files(fact))
+    is_lowered = check.severity == "error" and not is_certain
     rule = f"possible {check.rule.id}" if is_lowered else check.rule.id
     labels = (label(rule, scenario.key, _cause(fact), detail) for detail in fact.evidence.details or ("",))
     occurrences = [Occurrence(fingerprint=fingerprint(text), label=text) for text in labels]
     if is_lowered:
         proviso = f"{proviso} This is not an error, since that code may never be loaded.".strip()
-    return _Match(fact, scenario.name, "warning" if is_lowered else check.severity, occurrences, proviso)
+    severity: Severity = check.severity if is_certain else "warning" if is_lowered else "note"
+    return _Match(fact, scenario.name, severity, occurrences, proviso)
 
 
 def _cause(fact: Fact) -> _Cause:

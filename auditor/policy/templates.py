@@ -36,7 +36,9 @@ class Template:
         for line in self._lines:
             pieces = [(text, self._fill(name, style, facts) if name else None) for text, name, style, _ in line]
             if len(self._lines) == 1 or all(filled != "" for _, filled in pieces):
-                lines.append("".join(text + ("none" if filled == "" else filled or "") for text, filled in pieces))
+                text = "".join(text + ("none" if filled == "" else filled or "") for text, filled in pieces)
+                # Only the rule may start a line as a command, and not a name that is put there.
+                lines.append(f"\\{text}" if text.startswith("$") and not line[0][0] else text)
         return "\n".join(lines)
 
     def _fill(self, name: str, style: str | None, facts: Sequence[object]) -> str:

@@ -1,13 +1,14 @@
 """The formats, each of which is a module with a ``render`` function, imported only if it is asked for."""
 
 from importlib import import_module
-from typing import TextIO
+from typing import TextIO, get_args
 
 from msgspec import Struct
 
 from auditor.model import Report
+from auditor.options import Format
 
-FORMATS = ("text", "json", "sarif", "github", "markdown", "html")
+FORMATS = get_args(Format)
 
 Whole = tuple[Struct, str]
 """A result that is more than a report, such as a difference, and the module that draws it for a terminal."""
