@@ -3,7 +3,8 @@
 from typing import TextIO
 
 from auditor.explanation import Explanation, LibraryAnswer, SymbolAnswer
-from auditor.report.phrases import file_name, some
+from auditor.model import file_name
+from auditor.report.phrases import some
 from auditor.report.terminal import Page
 
 _MARGIN = 13

@@ -2,7 +2,7 @@
 
 import os
 
-from auditor.model import IN_WHEEL, SEVERITIES, Finding, Report, Runtime
+from auditor.model import IN_WHEEL, SEVERITIES, Finding, Process, Report, Runtime, file_name
 from auditor.printable import printable
 
 COMMAND_PREFIX = "$ "
@@ -11,11 +11,6 @@ COMMAND_PREFIX = "$ "
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def file_name(path: str) -> str:
-    """The last part of a path, which may lead into a wheel."""
-    return os.path.basename(path.rpartition(".whl!")[2])
 
 
 def verdict(report: Report) -> str:
@@ -79,10 +74,15 @@ def plain_text(finding: Finding) -> str:
     return "\n".join(map(printable, lines))
 
 
+def few_processes(report: Report) -> tuple[Process, ...]:
+    """The processes to show one by one. There are none if a summary must do. One order of imports stands for all."""
+    processes = report.processes[:1] if report.import_orders else report.processes
+    return processes if len(processes) <= 3 else ()
+
+
 def extent(report: Report) -> str:
     """What was audited: a few targets by name, or how much there was."""
-    processes = report.processes[:1] if report.import_orders else report.processes
-    if len(processes) <= 3:
+    if processes := few_processes(report):
         return ", ".join(process.target for process in processes)
     files = {each.path for process in report.processes for each in process.objects}
     return f"{count(len(report.processes), 'entry point')}, loading {count(len(files), 'file')}"

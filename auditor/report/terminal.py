@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from auditor.printable import printable
-from auditor.report.phrases import COMMAND_PREFIX
+from auditor.report.phrases import command
 
 Piece = str | tuple[str, str]
 """Text, or text and its style."""
@@ -45,9 +45,9 @@ class Page:
     def section(self, label: str, paragraphs: Iterable[str], indent: int) -> None:
         """Paragraphs under one label. Empty ones are left out, and commands are never wrapped."""
         for index, paragraph in enumerate(filter(None, paragraphs)):
-            if paragraph.startswith(COMMAND_PREFIX):
+            if pasteable := command(label, paragraph):
                 margin = f"  {'' if index else label}".ljust(indent + 2)
-                self.line((margin, "dim"), (paragraph.removeprefix(COMMAND_PREFIX), "green"))
+                self.line((margin, "dim"), (pasteable, "green"))
             else:
                 self.paragraph(paragraph, indent=indent, label="" if index else label)
 

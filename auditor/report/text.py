@@ -2,35 +2,25 @@
 
 from typing import TextIO
 
-from auditor.model import IN_WHEEL, Finding, ImportOrder, Process, Report, ThreadBudget
-from auditor.report import phrases
-from auditor.report.phrases import count, file_name, some
+from auditor.model import Finding, ImportOrder, Report, ThreadBudget, file_name
+from auditor.report import phrases, tables
+from auditor.report.phrases import count, some
 from auditor.report.terminal import Page
 from auditor.report.tree import Tree
 
 COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold blue"}
-_FAMILIES = {"blas": "BLAS", "lapack": "LAPACK", "openmp": "OpenMP"}
-_MOST_TREES = 3
-"""With more processes than this, the report is a summary."""
 MARGIN = 10
 
 
 def render(report: Report, destination: TextIO) -> str:
     page = Page(destination)
-    drawn = report.processes[:1] if report.import_orders else report.processes
-    if len(drawn) <= _MOST_TREES:
-        involved = {path for finding in report.findings for path in finding.objects}
-        for process in drawn:
-            page.heading(process.target)
-            Tree(process, involved).draw(page)
-    else:
-        files = {each.path for process in report.processes for each in process.objects}
-        page.heading(f"{count(len(report.processes), 'entry point')}, loading {count(len(files), 'file')}")
-    _outside_wheels(page, report.processes)
+    _processes(page, report)
+    if outside := tables.outside_wheels(report.processes):
+        page.heading("From outside the wheel")
+        page.paragraph(", ".join(outside))
     _runtimes(page, report)
-    _calls(page, report.processes)
-    if budgets := [process.thread_budget for process in report.processes if process.thread_budget]:
-        _budget(page, max(budgets, key=lambda budget: budget.threads))
+    if budget := tables.largest_budget(report):
+        _budget(page, budget)
     for finding in report.findings:
         if not finding.suppressed:
             draw_finding(page, finding, name_targets=len(report.processes) > 1)
@@ -40,11 +30,13 @@ def render(report: Report, destination: TextIO) -> str:
     return page.text()
 
 
-def _outside_wheels(page: Page, processes: tuple[Process, ...]) -> None:
-    objects = (each for process in processes if IN_WHEEL in process.target for each in process.objects)
-    if names := sorted({each.name for each in objects if IN_WHEEL not in each.path}):
-        page.heading("From outside the wheel")
-        page.paragraph(", ".join(names))
+def _processes(page: Page, report: Report) -> None:
+    involved = {path for finding in report.findings for path in finding.objects}
+    for process in (drawn := phrases.few_processes(report)):
+        page.heading(process.target)
+        Tree(process, involved).draw(page)
+    if not drawn:
+        page.heading(phrases.extent(report))
 
 
 def _runtimes(page: Page, report: Report) -> None:
@@ -52,54 +44,19 @@ def _runtimes(page: Page, report: Report) -> None:
         page.heading(("No BLAS or OpenMP runtime.", "dim"))
         return
     page.heading("Runtimes")
-    rows = (
-        (
-            phrases.runtime_title(runtime),
-            runtime.threading if runtime.kind in ("blas", "dnn") else "-",
-            runtime.integers if runtime.kind == "blas" else "-",
-            "inside " * (runtime.linkage == "static") + file_name(runtime.paths[0]),
-        )
-        for runtime in runtimes
-    )
-    page.table(("runtime", "threading", "integers", "file"), rows)
-
-
-def _calls(page: Page, processes: tuple[Process, ...]) -> None:
-    """Callers that get the same answers share an entry."""
-    titles = {
-        (path, each.vendor): each.name for process in processes for each in process.runtimes for path in each.paths
-    }
-    answers: dict[str, dict[str, dict[str, None]]] = {}
-    for calls in (calls for process in processes for calls in process.calls):
-        where = "its own" if calls.provider == calls.consumer else file_name(calls.provider)
-        title = titles.get((calls.provider, calls.vendor))
-        families = answers.setdefault(calls.consumer, {}).setdefault(f"{title} ({where})" if title else where, {})
-        families[_FAMILIES.get(calls.family, calls.family)] = None
-    callers: dict[tuple[tuple[str, str], ...], list[str]] = {}
-    for consumer, providers in answers.items():
-        key = tuple(sorted((", ".join(families), provider) for provider, families in providers.items()))
-        callers.setdefault(key, []).append(file_name(consumer))
-    if callers:
+    page.table(tables.RUNTIME_HEADER, map(tables.runtime_row, runtimes))
+    if callers := tables.callers(report.processes):
         page.heading("Who does the maths")
-    for answered, names in callers.items():
+    for answers, names in callers.items():
         page.paragraph(some(names, 1 if len(names[0]) > 30 else 2))
-        for families_text, provider in answered:
-            page.line((f"    {families_text:<12}  ", "dim"), provider)
+        for families, provider in answers:
+            page.line((f"    {families:<12}  ", "dim"), provider)
 
 
 def _budget(page: Page, budget: ThreadBudget) -> None:
-    page.heading(f"Threads: {budget.threads:,} for {count(budget.workers, 'worker')} on {count(budget.cores, 'core')}")
-    rows = [
-        (
-            pool.runtime,
-            str(pool.threads),
-            (pool.variable or "no variable") + (" (unset)" if pool.variable and not pool.is_set else ""),
-            file_name(pool.path),
-        )
-        for pool in budget.pools
-    ]
-    if rows:
-        page.table(("runtime", "threads", "set by", "pool in"), rows)
+    page.heading(tables.budget_title(budget))
+    if budget.pools:
+        page.table(tables.POOL_HEADER, map(tables.pool_row, budget.pools))
     if budget.exports:
         page.line(("  To fit: ", "dim"), (f"export {' '.join(budget.exports)}", "green"))
 
@@ -120,14 +77,7 @@ def _import_orders(page: Page, orders: tuple[ImportOrder, ...]) -> None:
 def draw_finding(page: Page, finding: Finding, name_targets: bool) -> None:
     page.heading((finding.severity, COLOURS[finding.severity]), f"  {finding.rule}")
     page.paragraph(finding.message)
-    sections = {
-        "In": [some(finding.targets, 2)] * name_targets,
-        "Chain": [page.arrow.join(map(file_name, chain)) for chain in finding.chains if len(chain) > 1],
-        "From": [some(phrases.owners(finding), 4)],
-        "Effect": finding.consequence.split("\n"),
-        "Fix": finding.fix.split("\n"),
-    }
-    for label, paragraphs in sections.items():
+    for label, paragraphs in phrases.details(finding, name_targets, page.arrow).items():
         page.section(label, paragraphs, MARGIN)
 
 

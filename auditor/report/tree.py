@@ -2,8 +2,8 @@
 
 import os
 
-from auditor.model import LoadedObject, MissingLibrary, Process
-from auditor.report.phrases import count, file_name
+from auditor.model import LoadedObject, MissingLibrary, Process, file_name
+from auditor.report.phrases import count
 from auditor.report.terminal import Page, Piece
 
 _GUIDES = {False: ("├─ ", "└─ ", "│  "), True: ("|- ", "`- ", "|  ")}
