@@ -1,0 +1,114 @@
+"""Wheels are audited as they would be once installed."""
+
+import os
+import zipfile
+
+import pytest
+
+from auditor import audit
+from tests.support.command import SAMPLES, linkaudit, refusal
+from tests.support.real import fetched
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    def make(name, members):
+        path = tmp_path / "dist" / f"{name}-py3-none-linux_x86_64.whl"
+        path.parent.mkdir(exist_ok=True)
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for member, content in members.items():
+                archive.writestr(member, content if isinstance(content, bytes) else content.read_bytes())
+        return path
+
+    return make
+
+
+def test_a_wheel_gives_the_answer_of_its_installed_files(wheel, tmp_path):
+    sample = SAMPLES / "openblas-masks-mkl"
+    path = wheel("app-1.0", {f"app/{file.name}": file for file in sample.iterdir()})
+    packed, installed = audit(path, bindings=True), audit(sample, bindings=True)
+    assert repr(packed.processes).replace(f"{path.name}!app", str(sample)) == repr(installed.processes)
+    (finding,) = packed.findings
+    assert finding.targets == (f"{path.name}!app/libapp.so",)
+    assert {(owner.package, owner.version) for owner in finding.owners} == {("app", "1.0")}
+
+
+def test_paths_into_a_sibling_wheel_resolve(build, wheel):
+    site, prefix = build.library("libsite.so"), build.library("libprefix.so")
+    module = build.library("m.so", needs=[site, prefix], runpath="$ORIGIN/../base/lib:$ORIGIN/../../..")
+    app = wheel("app-1.0", {"app-1.0.data/platlib/app/m.so": module})
+    base = wheel("base-2.0", {"base/lib/libsite.so": site, "base-2.0.data/data/lib/libprefix.so": prefix})
+    assert [missing.tried[0] for missing in audit(app).processes[0].missing] == [
+        f"{app.name}!base/lib/libsite.so",
+        f"{app.name}!base/lib/libprefix.so",
+    ]
+    (process,) = audit(app, base).processes
+    assert [each.path for each in process.objects[1:3]] == [
+        f"{base.name}!base/lib/libsite.so",
+        f"{base.name}!base-2.0.data/data/lib/libprefix.so",
+    ]
+
+
+def test_two_builds_of_one_package_are_both_audited(build, wheel):
+    good = wheel("app-1.0", {"app/m.so": build.library("good.so")})
+    bad = wheel("app-1.1", {"app/m.so": build.library("bad.so", needs=["libgone.so"])})
+    for targets in ([good, bad], [bad, good], [good.parent]):
+        assert [finding.targets for finding in audit(targets).findings] == [(f"{bad.name}!app/m.so",)]
+
+
+def test_it_shows_what_comes_from_outside_and_leaves_nothing_behind(build, wheel):
+    path = wheel("app-1.0", {"app/m.so": build.library("m.so", needs=["libm.so.6"])})
+    (scratch := build.root / "scratch").mkdir()
+    shown = linkaudit(path, env={"TMPDIR": str(scratch)}).stdout
+    assert "libm.so.6" in shown.partition("From outside the wheel")[2]
+    assert os.listdir(scratch) == []
+
+
+def test_a_bundled_runtime_that_nothing_loads_is_a_note(build, wheel):
+    gomp = SAMPLES / "healthy/libgomp.so.1"
+    unused = wheel("unused-1.0", {"app/m.so": build.library("m.so"), "app/libgomp.so.1": gomp})
+    (finding,) = audit(unused).findings
+    assert (finding.rule, finding.severity) == ("runtime-unused", "note")
+    assert finding.objects == (f"{unused.name}!app/libgomp.so.1",)
+    module = build.library("m.so", needs=[gomp], runpath="$ORIGIN")
+    assert not audit(wheel("used-1.0", {"app/m.so": module, "app/libgomp.so.1": gomp})).findings
+    assert not audit(wheel("only-1.0", {"app/libgomp.so.1": gomp})).findings
+
+
+@pytest.mark.parametrize("member", ["../escape.so", "/tmp/escape.so", "app/../../escape.txt"])
+def test_a_member_that_escapes_is_refused(build, wheel, member):
+    assert member in refusal(wheel("app-1.0", {member: build.library("m.so")}))
+
+
+def test_a_member_that_inflates_past_the_limit_is_refused(wheel):
+    message = refusal(wheel("bomb-1.0", {"app/m.so": b"\x7fELF" + bytes(100 << 20)}))
+    assert "app/m.so" in message
+    assert "limit" in message
+
+
+def test_a_damaged_or_pure_wheel_is_not_a_pass(build, wheel):
+    path = wheel("app-1.0", {"app/m.so": build.library("m.so")})
+    data = path.read_bytes()
+    for damaged in (b"", data[:-30], data[:200] + bytes(50) + data[250:]):
+        path.write_bytes(damaged)
+        assert f"{path}: not a readable wheel" in refusal(path)
+    assert "nothing to audit" in refusal(wheel("pure-1.0", {"pure/__init__.py": b""}))
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("pattern", "bundled", "unused"),
+    [
+        ("scipy-*", {"openblas"}, set()),
+        ("scikit_learn-*", {"gnu"}, set()),
+        ("mxnet-*", {"openblas"}, set()),
+        ("mxnet_mkl-*", {"openblas", "onednn"}, {"libiomp5.so", "libmklml_intel.so"}),
+    ],
+)
+def test_real_wheels_pass_and_list_their_runtimes(pattern, bundled, unused):
+    report = audit(next(fetched("wheels").glob(pattern)))
+    runtimes = [runtime for process in report.processes for runtime in process.runtimes]
+    assert report.passed
+    assert {runtime.vendor for runtime in runtimes if ".whl!" in runtime.paths[0]} == bundled
+    noted = (path for finding in report.findings if finding.rule == "runtime-unused" for path in finding.objects)
+    assert set(map(os.path.basename, noted)) == unused
