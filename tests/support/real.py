@@ -101,7 +101,11 @@ RECIPES = {
         f"{SCIENCE} xgboost-cpu==3.2.0 lightgbm==4.7.0 faiss-cpu==1.16.1 opencv-python-headless==5.1.0.95"
         " paddlepaddle==3.3.1 numba==0.68.1 ctranslate2==4.9.5"
     ),
+    "peers": venv("auditwheel==6.8.2 abicheck==0.7.0"),
     "mxnet-env": venv("mxnet==1.9.1 numpy==1.23.5 threadpoolctl==3.8.0"),
+    "unprofiled": venv(
+        f"{SCIENCE} pyarrow==27.0.0 cvxopt==1.3.3 pyscf==2.15.1 pykdtree==1.4.3 scipy-openblas32==0.3.34.481.8"
+    ),
     "conda-mkl": conda(
         "python=3.11 numpy=2.4.6 scipy=1.17.1 scikit-learn=1.9.1 threadpoolctl=3.7.0"
         " mkl=2025.3.1 mkl-service=2.6.1 llvm-openmp=23.1.3 libblas=*=*mkl"

@@ -1,0 +1,125 @@
+"""Time every command and the API beside their peers: ``python -m benchmarks.run [WORD...]`` prints a Markdown table.
+
+Words choose the rows whose names hold them. Inputs and peers are fetched or built on first use.
+"""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks import synthetic
+from benchmarks.timing import Command, side_by_side
+from tests.support.command import HEALTHY, MASKED
+from tests.support.real import ROOT, fetched
+
+Row = tuple[str, Command, dict[str, Command]]
+"""The work, our command, and the peers' commands by name."""
+
+LINKAUDIT = Path(sys.executable).with_name("linkaudit")
+ROUNDS = 11
+EACH_LIBRARY = 'find "$0" -type f -name "*.so*" | while read -r file; do ldd -r "$file"; done'
+THREADPOOLCTL = "import torch, sklearn, threadpoolctl; threadpoolctl.threadpool_info()"
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    peers, stack = fetched("peers") / "bin", fetched("stack")
+    site = next(stack.glob("lib/python3*/site-packages"))
+    mxnet = fetched("mxnet") / "mxnet/libmxnet.so"
+    for name, path in {
+        "tiny library": HEALTHY,
+        "libmxnet.so": mxnet,
+        "libtorch_python.so": site / "torch/lib/libtorch_python.so",
+    }.items():
+        yield name, [LINKAUDIT, path], {
+            "`LD_DEBUG=bindings ldd -r`": _bindings(path),
+            "`auditwheel lddtree`, paths only": [peers / "auditwheel", "lddtree", path],
+            "`abicheck deps tree`": [peers / "abicheck", "deps", "tree", path],
+            "`ldd`, paths only": ["ldd", path],
+            **({"`libtree`, paths only": ["libtree", path]} if shutil.which("libtree") else {}),
+        }  # fmt: skip
+        yield f"{name}, JSON", [LINKAUDIT, path, "--format", "json"], {"`LD_DEBUG=bindings ldd -r`": _bindings(path)}
+        yield f"{name}, API", [sys.executable, "-c", "import auditor, sys; auditor.audit(sys.argv[1])", path], {}
+    yield (
+        "libmxnet.so, `--bindings`",
+        [LINKAUDIT, mxnet, "--bindings", "--format", "json"],
+        {"`LD_DEBUG=bindings ldd -r`": _bindings(mxnet)},
+    )
+    yield "site-packages", [LINKAUDIT, site], {"`ldd -r` on each library": ["sh", "-c", EACH_LIBRARY, site]}
+    yield "site-packages, HTML", [LINKAUDIT, site, "--format", "html"], {}
+    for name in ("scipy", "scikit_learn", "mxnet"):
+        wheel = next(fetched("wheels").glob(f"{name}-*.whl"))
+        yield f"{name} wheel", [LINKAUDIT, wheel], {"`auditwheel show`": [peers / "auditwheel", "show", wheel]}
+    importing = [stack / "bin/python", "-c", THREADPOOLCTL]
+    imports = [LINKAUDIT, "imports", "torch", "sklearn", "--python", stack]
+    yield "`imports torch sklearn`", imports, {"a real import with threadpoolctl": importing}
+    yield "`imports torch sklearn --any-order`", [*imports, "--any-order"], {}
+    yield (
+        "`record` of that import",
+        [LINKAUDIT, "record", "--save", scratch / "s.yaml", "--", *importing],
+        {"the import alone": importing},
+    )
+    yield "`--scenario` of that `record`", [LINKAUDIT, "--scenario", scratch / "s.yaml"], {}
+    yield (
+        "`why cblas_dgemm` libmxnet.so",
+        [LINKAUDIT, "why", "cblas_dgemm", mxnet],
+        {"`LD_DEBUG=bindings ldd -r`": _bindings(mxnet)},
+    )
+    yield "`diff` of two libmxnet.so", [LINKAUDIT, "diff", mxnet, fetched("mxnet-mkl") / "mxnet/libmxnet.so"], {}
+    yield (
+        "`fix --dry-run`, tiny library",
+        [LINKAUDIT, "fix", MASKED, "--to", MASKED.with_name("fixed.so"), "--dry-run"],
+        {},
+    )
+    yield "`rules list`", [LINKAUDIT, "rules", "list"], {}
+    yield from _scaling_rows()
+
+
+def _scaling_rows() -> Iterator[Row]:
+    for count in (300, 3000):
+        folder = _built(synthetic.entry_points, count)
+        yield (
+            f"{count:,} entry points",
+            [LINKAUDIT, folder],
+            {"`ldd -r` on each library": ["sh", "-c", EACH_LIBRARY, folder]},
+        )
+    for make, what, counts in (
+        (synthetic.closure, "libraries in a closure", (100, 1000)),
+        (synthetic.symbols, "symbols", (10**5, 10**6)),
+    ):
+        for count in counts:
+            path = _built(make, count)
+            yield f"{count:,} {what}", [LINKAUDIT, path], {"`LD_DEBUG=bindings ldd -r`": _bindings(path)}
+
+
+def _built(make: Callable[[Path, int], Path], count: int) -> Path:
+    folder = ROOT / f"synthetic/{make.__name__}-{count}"
+    if not (note := folder.with_suffix(".target")).exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        note.write_text(str(make(folder, count)))
+    return Path(note.read_text())
+
+
+def _bindings(path: Path) -> Command:
+    return ["env", "LD_DEBUG=bindings", "ldd", "-r", path]
+
+
+def main(words: list[str]) -> None:
+    print("| Work | linkaudit | Memory | Peer | Peer's time | Peer ÷ linkaudit |\n|---|--:|--:|---|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, command, peers in rows(Path(scratch)):
+            if words and not any(word in name for word in words):
+                continue
+            ours, *theirs = side_by_side([command, *peers.values()], ROUNDS)
+            start = f"| {name} | {ours.seconds * 1000:,.0f} ms | {ours.megabytes:,.0f} MB |"
+            ends = [
+                f" {peer} | {timing.seconds * 1000:,.0f} ms | {timing.seconds / ours.seconds:.2f} |"
+                for peer, timing in zip(peers, theirs, strict=True)
+            ]
+            for index, end in enumerate(ends or [" | | |"]):
+                print(("| | | |" if index else start) + end, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
