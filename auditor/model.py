@@ -157,6 +157,8 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     rule: str
     severity: Severity
+    summary: str
+    """The rule in one line, the same for all its findings."""
     message: str
     consequence: str
     fix: str

@@ -91,6 +91,7 @@ class Findings:
         return Finding(
             rule=check.rule.id,
             severity=min((match.severity for match in matches), key=SEVERITIES.index),
+            summary=check.rule.summary,
             message=check.message.render(facts),
             consequence=" ".join(filter(None, (check.consequence.render(facts), proviso))),
             fix=check.fix.render(facts),

@@ -42,7 +42,7 @@ def _rule(findings: list[Finding]) -> _Object:
     description = shorten(printable(" ".join(shared)), _LONGEST_DESCRIPTION)
     return {
         "id": worst.rule,
-        "shortDescription": _message(worst.rule),
+        "shortDescription": _message(shorten(printable(worst.summary or worst.rule), _LONGEST_DESCRIPTION)),
         "fullDescription": _message(description or f"The linkage breaks the rule {worst.rule}."),
         "help": _message(f"Each result gives its own fix. To read about the rule: linkaudit rules show {worst.rule}"),
         "defaultConfiguration": {"level": worst.severity},
