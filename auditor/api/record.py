@@ -11,8 +11,7 @@ from auditor.api.check import Path
 from auditor.api.session import Session
 from auditor.environment import relevant
 from auditor.errors import TargetError, UsageError
-from auditor.model import Report, Unaudited
-from auditor.printable import decoded
+from auditor.model import Report
 from auditor.recording.command import run_traced
 from auditor.recording.saving import save_scenarios
 from auditor.recording.selection import worth_auditing
@@ -23,13 +22,15 @@ _NO_TRACE = (
     "it left no trace of glibc's loader, as happens with a program that is static, set-uid or built for musl;"
     " name its libraries with --load instead"
 )
-_LOST = "the command loaded it, but it is gone or cannot be found"
+_LOST = "it ran, but cannot be found now; keep it in place, and start it by its absolute path"
 
 
 class Recording(Struct, frozen=True):
     report: Report
     status: int
     """The command's exit status, or minus the signal that ended it. It does not decide whether the report passes."""
+    lost: tuple[str, ...]
+    """The programs and libraries that were left out because they cannot be found now, such as temporary files."""
 
 
 def record(
@@ -49,13 +50,12 @@ def record(
     if not (settings := settings_of(outcome, env, session.machine)):
         raise TargetError(words[0], _NO_TRACE)
     chosen = worth_auditing(settings, session.machine, session.recogniser)
-    transcript = Transcript(chosen, outcome.status != 0, session.machine)
+    transcript = Transcript(chosen, outcome.has_failed, session.machine)
     if not transcript.scenarios:
         raise TargetError(", ".join(transcript.lost), _LOST)
     if save is not None:
         save_scenarios(os.fsdecode(save), transcript.scenarios, session.options.expect)
-    skipped = tuple(Unaudited(target=decoded(path), message=_LOST) for path in transcript.lost)
-    return Recording(replace(session.report(transcript.scenarios), skipped=skipped), outcome.status)
+    return Recording(session.report(transcript.scenarios), outcome.status, tuple(transcript.lost))
 
 
 def _checked(command: Sequence[Path], save: Path | None, session: Session) -> list[str]:

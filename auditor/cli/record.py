@@ -8,6 +8,7 @@ import click
 
 from auditor.cli.output import deliver
 from auditor.cli.shared import environment_options, given, policy_options, report_options
+from auditor.printable import printable
 
 
 @click.command("record", context_settings={"allow_interspersed_args": False})
@@ -29,4 +30,6 @@ def command(words: tuple[str, ...], format_: str, outputs: list[tuple[str, str]]
         click.echo(f"linkaudit: the command exited with status {recording.status}", err=True)
     elif recording.status < 0:
         click.echo(f"linkaudit: the command was ended by a signal: {signal.strsignal(-recording.status)}", err=True)
+    for path in recording.lost:
+        click.echo(f"linkaudit: left out {printable(path)}, which the command loaded and is not found now", err=True)
     return deliver(recording.report, format_, outputs)

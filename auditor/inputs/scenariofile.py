@@ -16,7 +16,7 @@ from auditor.options import Count
 from auditor.scenario import FirstUse, Load, Mode, Scenario, SetVariable, Step
 from auditor.spelling import unknown
 
-Text = Annotated[str, Meta(pattern=r"^[^\0]+$")]
+Text = Annotated[str, Meta(pattern=r"\A[^\0]+\Z")]
 Variables = dict[Annotated[str, Meta(pattern=r"^[^\0=]+$")], Annotated[str, Meta(pattern=r"^[^\0]*$")]]
 
 
@@ -32,6 +32,10 @@ class StepEntry(Entry, frozen=True, kw_only=True, omit_defaults=True):
     optional: bool = False
     first_use: FirstUse = "now"
     caller: Text | None = None
+    # With a space after its colon, YAML reads ``global:a.so`` as a mapping.
+    local: Text | None = None
+    global_: Text | None = field(default=None, name="global")
+    deepbind: Text | None = None
 
 
 class ProcessEntry(Entry, frozen=True, omit_defaults=True):
@@ -92,7 +96,7 @@ class _Reader:
         steps = [step for index, item in enumerate(entry.loads) for step in self._steps(item, ("loads", index))]
         return Scenario(
             name=entry.name or default_name or base.name,
-            key=base.key,
+            key=entry.name or base.key,
             program=self._host(entry.host) if entry.host else base.program,
             steps=(*base.steps, *steps),
             env=base.env | entry.env,
@@ -106,7 +110,8 @@ class _Reader:
     def _host(self, given: str) -> str:
         from shutil import which
 
-        path = self._inside(given, ("host",)) if "/" in given or self._is_beside(given) else which(given) or given
+        on_path = None if "/" in given or self._is_beside(given) else which(given)
+        path = os.path.abspath(on_path) if on_path else self._inside(given, ("host",))
         self._check(given, path, ("host",))
         if not self._machine.read(path).is_program:
             raise Invalid(("host",), f"{given}: a library, but `host` takes a program")
@@ -114,15 +119,19 @@ class _Reader:
 
     def _steps(self, item: str | StepEntry, place: Place) -> list[Step]:
         entry = self._spelt_out(item, place) if isinstance(item, str) else item
-        if [entry.path, entry.name, entry.set].count(None) != 2:
+        by_mode = {"local": entry.local, "global": entry.global_, "deepbind": entry.deepbind}
+        if sum(each is not None for each in (entry.path, entry.name, entry.set, *by_mode.values())) != 1:
             raise Invalid(place, "give exactly one of `path`, `name` and `set`")
         if entry.set is not None:
             if entry != StepEntry(set=entry.set):
                 raise Invalid(place, "`set` takes no other key")
             return [SetVariable(name=name, value=value) for name, value in entry.set.items()]
+        mode, path = next((each for each in by_mode.items() if each[1]), (entry.mode, entry.path))
+        if entry.mode not in ("local", mode):
+            raise Invalid((*place, "mode"), f"this contradicts `{mode}`")
         load = Load(
-            path=entry.name or self._library(entry.path or "", entry.optional, place),
-            mode=entry.mode,
+            path=entry.name or self._library(path or "", entry.optional, place),
+            mode=cast(Mode, mode),
             lazy=entry.lazy,
             caller=entry.caller and self._caller(entry.caller, (*place, "caller")),
             certain=not entry.optional,

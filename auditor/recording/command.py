@@ -3,11 +3,11 @@
 import os
 import signal
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from msgspec import Struct
@@ -34,33 +34,37 @@ class Outcome(Struct, frozen=True):
     """The exit status, or minus the signal that ended the command."""
     traced: list[Traced]
 
+    @property
+    def has_failed(self) -> bool:
+        """Being asked to stop is no failure. A shell reports a signal as 128 more than its number."""
+        return self.status != 0 and not {-self.status, self.status - 128} & set(_STOP_SIGNALS)
+
 
 def run_traced(command: Sequence[str], env: dict[str, str], stdout: IO[Any] | None) -> Outcome:
     """Wait for the command, however it ends. Signals that ask for a stop go to it, so its trace is still read."""
-    children: list[subprocess.Popen[bytes]] = []
-    with (
-        _passing_on_signals(children),
-        tempfile.TemporaryDirectory("", "linkaudit-", ignore_cleanup_errors=True) as top,
-    ):
-        output = os.path.join(os.path.abspath(top), "trace")
+    with _catching_signals() as caught, TemporaryDirectory(prefix="linkaudit-", ignore_cleanup_errors=True) as folder:
+        output = os.path.join(os.path.abspath(folder), "trace")
         watcher = Watcher(output)
-        env = env | {"LD_DEBUG": CATEGORIES, "LD_DEBUG_OUTPUT": output}
-        try:
-            child = subprocess.Popen(command, env=env, stdout=stdout, close_fds=False)
-        except OSError as error:
-            is_unknown = isinstance(error, FileNotFoundError) and not os.path.exists(command[0])
-            raise TargetError(
-                command[0], "command not found" if is_unknown else f"cannot run it: {error.strerror}"
-            ) from None
-        children.append(child)
+        child = _start(command, env | {"LD_DEBUG": CATEGORIES, "LD_DEBUG_OUTPUT": output}, stdout)
         pause = _SHORTEST_PAUSE
         while child.poll() is None:
+            while caught:
+                child.send_signal(caught.pop(0))
             pause = _SHORTEST_PAUSE if watcher.look() else min(pause * 1.1, _LONGEST_PAUSE)
             time.sleep(pause)
         # Process ids rise from the command's own, until they wrap around.
         traces = sorted(watcher.traces().items(), key=lambda trace: (trace[0] < child.pid, trace[0]))
         traced = [each for pid, path in traces for each in _read(path, pid, watcher, pid == child.pid)]
         return Outcome(child.returncode, traced)
+
+
+def _start(command: Sequence[str], env: dict[str, str], stdout: IO[Any] | None) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(command, env=env, stdout=stdout, close_fds=False)
+    except OSError as error:
+        is_unknown = isinstance(error, FileNotFoundError) and not os.path.exists(command[0])
+        cause = "command not found" if is_unknown else f"cannot run it: {error.strerror}"
+        raise TargetError(command[0], cause) from None
 
 
 def _read(path: str, pid: int, watcher: Watcher, is_command: bool) -> Iterator[Traced]:
@@ -80,20 +84,22 @@ def _read(path: str, pid: int, watcher: Watcher, is_command: bool) -> Iterator[T
 
 
 @contextmanager
-def _passing_on_signals(children: list[subprocess.Popen[bytes]]) -> Iterator[None]:
-    def pass_on(number: int, _: object) -> None:
+def _catching_signals() -> Iterator[list[int]]:
+    """The list fills with the signals that the command has not had itself."""
+    caught: list[int] = []
+
+    def catch(number: int, _: object) -> None:
         if not (number in (signal.SIGINT, signal.SIGQUIT) and _is_in_foreground()):
-            for child in children:
-                child.send_signal(number)
+            caught.append(number)
 
     numbers = _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
     before = {
-        number: signal.signal(number, pass_on)
+        number: signal.signal(number, catch)
         for number in numbers
         if signal.getsignal(number) not in (signal.SIG_IGN, None)
     }
     try:
-        yield
+        yield caught
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

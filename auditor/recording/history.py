@@ -43,14 +43,17 @@ def _held(call: Call) -> list[str]:
 def _without(calls: list[Call], path: str) -> list[Call]:
     """The needs of an unloaded file stay until they are unloaded themselves, which may be never."""
     kept: list[Call] = []
+    others: list[str] = []
     for call in calls:
         if isinstance(call, Open) and path in _held(call):
+            others = [file for file in call.files if file != path]
             kept += [
                 Open(name=file, caller=call.caller, files=[file], lazy=call.lazy, succeeded=True)
-                for file in reversed(call.files)
-                if file != path
+                for file in others[::-1]
             ]
-        elif call != Promotion(path):
+        elif call == Promotion(path):
+            kept += map(Promotion, others)
+        else:
             kept.append(call)
     return kept
 

@@ -167,7 +167,7 @@ class _Reader:
     def _searching_elsewhere(self) -> None:
         self._tried = []
 
-    @_on(r" search path=([^\t]*)\t\t\(LD_LIBRARY_PATH\)")
+    @_on(r" search path=([^\t]*)\t\t\((?:LD_LIBRARY_PATH|--library-path)\)")
     def _library_path(self, folders: str) -> None:
         if not self._image.library_path:
             self._image.library_path = folders.split(":")

@@ -88,7 +88,7 @@ def _last_failure(image: Image) -> Open | None:
 
 
 def _distinct(scenarios: list[Scenario]) -> list[Scenario]:
-    """Identical workers count once, and the others are numbered."""
+    """Identical workers count once, and the others are numbered. The name is the key, as it is in a replay."""
     firsts: dict[object, Scenario] = {}
     for each in scenarios:
         firsts.setdefault((each.program, each.steps, each.cwd, *each.env.items()), each)
@@ -97,5 +97,5 @@ def _distinct(scenarios: list[Scenario]) -> list[Scenario]:
     for each in firsts.values():
         counts[each.name] += 1
         name = decoded(each.name if counts[each.name] == 1 else f"{each.name} #{counts[each.name]}")
-        numbered.append(replace(each, name=name))
+        numbered.append(replace(each, name=name, key=name))
     return numbered
