@@ -1,13 +1,14 @@
 """Write a repaired copy of a library or program."""
 
 import os
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from auditor.api.check import Path, simulate_targets
-from auditor.api.session import Session
+from auditor.api.session import Session, Simulation
 from auditor.elf.editing import rewritten
 from auditor.elf.file import ElfFile
 from auditor.elf.header import read_header
@@ -112,16 +113,18 @@ class _Job:
             raise UsageError(f"{options.scenario} describes several processes, and a repair is planned for one")
         return first.subject.scenario
 
-    def _audit(self, scenario: Scenario) -> tuple[Subject, list[Finding]]:
+    def _audit(self, scenario: Scenario) -> tuple[Subject, Callable[[], Iterator[Finding]]]:
+        simulation = self.session.simulate(scenario)
+        return simulation.subject, lambda: self._judge(simulation)
+
+    def _judge(self, simulation: Simulation) -> Iterator[Finding]:
         """Every rule is applied, since a repair must not add a fault that the user's selection would hide."""
-        rulebook, simulation = self.session.rulebook, self.session.simulate(scenario)
-        found: list[Finding] = []
+        rulebook = self.session.rulebook
         for ids in filter(None, (rulebook.checks, words(self.session.options.select))):
             findings = Findings(rulebook.named(ids), (), Suppressions(), self.base.display)
             for subject in (simulation.subject, *simulation.alternatives.values()):
                 findings.add(subject)
-            found += findings.sorted()
-        return simulation.subject, found
+            yield from findings.sorted()
 
     def rehearse(self, plan: Plan, destination: Destination | None) -> Report:
         """The report that the copy would get."""

@@ -26,10 +26,10 @@ class Goal:
 
     def is_improved(self, before: Outcome, after: Outcome) -> bool:
         return bool(
-            (removed := self.removed(before, after))
-            and not self._adds_findings(before, after)
-            and after.unsatisfied <= before.unsatisfied
+            not _leaves_unsatisfied(before, after)
             and keeps_intent(before, after)
+            and (removed := self.removed(before, after))
+            and not self._adds_findings(before, after)
             and not _disturbs_bystanders(before, after, removed)
         )
 
@@ -40,6 +40,21 @@ class Goal:
 
     def _adds_findings(self, before: Outcome, after: Outcome) -> bool:
         return any(after.findings[key].severity in self._levels for key in after.findings.keys() - before.findings)
+
+
+def _leaves_unsatisfied(before: Outcome, after: Outcome) -> bool:
+    """MKL's layers do not name libm, and work without it when they are opened lazily or the host has it.
+
+    So of a layer that is new, or that a runtime opens by itself, only the calls to a runtime are checked here. The
+    rules judge the rest.
+    """
+    subject = after.subject
+    linked = {mapped.path for mapped in after.process.objects if not subject.is_self_opened(mapped)}
+    strict = linked & before.bindings.keys()
+    return not after.missing <= before.missing or any(
+        consumer in strict or subject.recogniser.family_of(name).runtime
+        for consumer, name in after.unmet - before.unmet
+    )
 
 
 def _disturbs_bystanders(before: Outcome, after: Outcome, removed: Iterable[Finding]) -> bool:

@@ -14,8 +14,8 @@ from auditor.repair.outcome import Outcome
 from auditor.repair.preview import Overlay, Previews
 from auditor.scenario import Load, Scenario, Step
 
-Audit = Callable[[Scenario], tuple[Subject, Iterable[Finding]]]
-"""Simulates a scenario in the bench's root, and applies every rule."""
+Audit = Callable[[Scenario], tuple[Subject, Callable[[], Iterable[Finding]]]]
+"""Simulates a scenario in the bench's root, and gives a function that applies every rule to it."""
 
 
 class Bench:
@@ -29,10 +29,10 @@ class Bench:
         self._root = root
         self._audit = audit
         self._path = path
-        subject, findings = audit(scenario)
+        subject, judge = audit(scenario)
         if not (target := subject.process.by_file.get(self.file)):
             raise UsageError(f"{root.display(path)} is not loaded in {scenario.name}")
-        self.original = Outcome(subject, target, findings)
+        self.original = Outcome(subject, target, judge)
 
     def attempt(self, revision: Revision, scenario: Scenario | None = None) -> Outcome | None:
         """The process with the target revised where it lies. None if that no longer loads the target."""
@@ -58,6 +58,6 @@ class Bench:
         return self._outcome(replace(scenario, name=decoded(name), **places), file)
 
     def _outcome(self, scenario: Scenario, file: ElfFile) -> Outcome | None:
-        subject, findings = self._audit(scenario)
+        subject, judge = self._audit(scenario)
         target = subject.process.by_file.get(file)
-        return Outcome(subject, target, findings) if target else None
+        return Outcome(subject, target, judge) if target else None

@@ -49,17 +49,19 @@ def _drops(runtimes: dict[Instance, list[str]]) -> Iterator[Change]:
 
 
 def _swaps(outcome: Outcome, runtimes: dict[Instance, list[str]]) -> Iterator[Change]:
+    own = set(outcome.target.closure())
     unnamed = [runtime for runtime in dict.fromkeys(outcome.shared_runtimes.values()) if runtime not in runtimes]
     for runtime, names in runtimes.items():
         for name in names:
             for sibling, companions in _siblings(outcome, runtime.signature, name):
                 swap = Edit("swap", name, sibling)
                 yield (swap,)
-                yield (swap, *(Edit("add", other, sibling) for other in companions if not outcome.need(other)))
+                yield (swap, *(Edit("add", other, sibling) for other in companions if outcome.need(other) not in own))
             # The target can join the runtime that a dependency brings.
             for other in unnamed:
-                if other.kind == runtime.kind and other.main.file.soname:
-                    yield (Edit("swap", name, other.main.file.soname),)
+                soname = other.main.file.soname
+                if other.kind == runtime.kind and soname and locate(outcome, soname) is other.main.file:
+                    yield (Edit("swap", name, soname),)
 
 
 def _siblings(outcome: Outcome, signature: Signature, name: str) -> list[tuple[str, tuple[str, ...]]]:

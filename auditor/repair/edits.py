@@ -57,14 +57,18 @@ def version_edits(original: Outcome, needed: Sequence[str]) -> Iterator[VersionE
     file = original.target.file
     for name in dict.fromkeys(name for name in needed_entries(file) if name not in needed):
         if versions := {version.name for version in file.symbols.versions.needed if version.file == name}:
-            files = ((other, locate(original, other)) for other in needed)
-            heir = next((other for other, found in files if found and versions <= found.symbols.versions.defined), None)
+            heir = next((other for other in needed if versions <= _versions_of(original, other)), None)
             yield VersionEdit(need=name, versions=tuple(sorted(versions)), heir=heir)
 
 
+def _versions_of(outcome: Outcome, name: str) -> set[str]:
+    file = loaded.file if (loaded := outcome.need(name)) else locate(outcome, name)
+    return file.symbols.versions.defined if file else set()
+
+
 def locate(outcome: Outcome, name: str) -> ElfFile | None:
-    """The file that the target would get by a name."""
-    found = outcome.need(name) or outcome.process.map.search.find(name, outcome.target)
+    """The file that the target's own search finds for a name, with no help from what is loaded already."""
+    found = outcome.process.map.search.find(name, outcome.target)
     return None if isinstance(found, NotFound) else found.file
 
 

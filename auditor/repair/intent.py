@@ -15,18 +15,23 @@ def keeps_intent(before: Outcome, after: Outcome) -> bool:
 def _keeps_vendors(before: Outcome, after: Outcome) -> bool:
     """Calls change vendor only for the declared one, or for one that a finding says is masked. That one stays."""
     declared = before.subject.scenario.expect.get("blas")
-    present = {runtime.vendor for runtime in _runtimes(after)}
-    if _runtimes(before) and not present:
+    if _runtimes(before) and not _runtimes(after):
         return False
-    now = _calls(after)
-    for consumer, groups in _calls(before).items():
-        wanted = {declared} if declared else {each.vendor for calls in groups for each in _masked(before, calls)}
-        allowed = wanted | {calls.runtime.vendor for calls in groups if calls.runtime}
-        if any(calls.runtime and calls.runtime.vendor not in allowed for calls in now.get(consumer, ())):
+    then = _calls(before)
+    for consumer, now in _calls(after).items():
+        groups = then.get(consumer, now)
+        masked = {runtime.vendor for calls in groups for runtime in _masked(before, calls)}
+        answering = _vendors(now)
+        within_reach = answering | {runtime.vendor for calls in now for runtime in calls.displaced}
+        if not answering <= _vendors(groups) | ({declared} if declared else masked):
             return False
-        if not declared and not wanted <= present:
+        if not declared and not masked <= within_reach:
             return False
     return True
+
+
+def _vendors(groups: list[CallGroup]) -> set[str]:
+    return {calls.runtime.vendor for calls in groups if calls.runtime}
 
 
 def _masked(outcome: Outcome, calls: CallGroup) -> list[Instance]:

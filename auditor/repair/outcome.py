@@ -1,6 +1,6 @@
 """What one simulated process comes to, in terms that can be compared with another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
@@ -19,12 +19,16 @@ Providers = dict[tuple[str, str], str | None]
 class Outcome:
     """A process, the target's place in it, and the findings of every rule."""
 
-    def __init__(self, subject: Subject, target: Mapped, findings: Iterable[Finding]) -> None:
+    def __init__(self, subject: Subject, target: Mapped, judge: Callable[[], Iterable[Finding]]) -> None:
         self.subject = subject
         self.process = subject.process
         self.target = target
-        self.findings = {each.fingerprint: finding for finding in findings for each in finding.occurrences}
-        """By the fingerprint of each occurrence."""
+        self._judge = judge
+
+    @cached_property
+    def findings(self) -> dict[str, Finding]:
+        """By the fingerprint of each occurrence. Many trials are turned down before the rules need be applied."""
+        return {each.fingerprint: finding for finding in self._judge() for each in finding.occurrences}
 
     @cached_property
     def shared_runtimes(self) -> dict[str, Instance]:
@@ -46,15 +50,18 @@ class Outcome:
         return providers
 
     @cached_property
-    def unsatisfied(self) -> set[tuple[str, str]]:
-        """The libraries, versions and strong references that are not found, whatever the rules say of them."""
+    def missing(self) -> set[str]:
+        """The libraries and versions that are not found, whatever the rules say of them."""
         process = self.process
-        unsatisfied = {("library", failure.name) for failure in process.map.failures}
-        for mapped in process.objects:
-            unsatisfied |= {("version", version.name) for _, version in missing_versions(process, mapped)}
-            symbols = (reference.symbol for reference in mapped.links.unmet)
-            unsatisfied |= {(mapped.path, symbol.name) for symbol in symbols if symbol.binding != STB_WEAK}
-        return unsatisfied | set(self._borrowed())
+        versions = (version for mapped in process.objects for _, version in missing_versions(process, mapped))
+        return {failure.name for failure in process.map.failures} | {version.name for version in versions}
+
+    @cached_property
+    def unmet(self) -> set[tuple[str, str]]:
+        """The same for strong references, each with its consumer's path."""
+        references = ((mapped, each.symbol) for mapped in self.process.objects for each in mapped.links.unmet)
+        unmet = {(mapped.path, symbol.name) for mapped, symbol in references if symbol.binding != STB_WEAK}
+        return unmet.union(self._borrowed())
 
     def _borrowed(self) -> Iterator[tuple[str, str]]:
         """The references of the target's closure that only a neighbour meets. They would fail in another process."""

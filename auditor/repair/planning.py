@@ -72,7 +72,7 @@ def _cost(plan: Plan, trial: Plan) -> tuple[int, ...]:
     underlinked = [file for file in after.target.links.providers if after.process.by_file[file] not in named]
     uninvited = [each for each in runtimes if named.isdisjoint(each.members) and each.main.path not in before.bindings]
     rerouted = _answers(before) - _answers(after)
-    return len(runtimes), len(underlinked), len(uninvited), len(trial.edits), len(rerouted)
+    return len(runtimes), len(after.unmet) + len(underlinked), len(uninvited), len(trial.edits), len(rerouted)
 
 
 def _answers(outcome: Outcome) -> set[tuple[str, str, str]]:

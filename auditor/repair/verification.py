@@ -1,6 +1,5 @@
 """Whether a copy, at its destination, is what the plan foresaw."""
 
-import filecmp
 import os
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -42,7 +41,8 @@ def resolution_differences(planned: Outcome, actual: Outcome) -> Iterator[str]:
         if not expected or not found:
             yield f"{name_of(expected or found)} is {'not' if expected else 'also'} loaded"
             return
-        if not (found is actual.target if expected is planned.target else _same(planned, expected, found)):
+        is_copy = found is actual.target
+        if is_copy != (expected is planned.target) or not (is_copy or _same(expected, found)):
             yield f"{found.path} is loaded in place of {expected.path}"
             return
         paths[expected.path] = found.path
@@ -51,6 +51,5 @@ def resolution_differences(planned: Outcome, actual: Outcome) -> Iterator[str]:
             yield f"the symbols of {os.path.basename(consumer)} bind elsewhere"
 
 
-def _same(outcome: Outcome, first: Mapped, second: Mapped) -> bool:
-    outside = outcome.process.platform.root.outside
-    return first.file is second.file or filecmp.cmp(outside(first.path), outside(second.path), shallow=False)
+def _same(first: Mapped, second: Mapped) -> bool:
+    return first.file is second.file or first.file.image.data[:] == second.file.image.data[:]

@@ -14,7 +14,7 @@ from auditor.repair.outcome import Outcome
 from auditor.repair.planning import Plan, with_plain_stack
 from auditor.repair_model import Workaround
 from auditor.runtimes.opening import openings
-from auditor.scenario import Scenario
+from auditor.scenario import Load, Scenario
 
 _Idea = tuple[Workaround, Scenario]
 
@@ -25,23 +25,39 @@ _CLEAR_EXECSTACK = Workaround(kind="option", advice="Add --clear-execstack, if n
 
 def find_workarounds(bench: Bench, goal: Goal, plan: Plan) -> tuple[Workaround, ...]:
     """The best of each kind for each finding that the plan leaves."""
-    before = plan.outcome
-    if not (faults := goal.remaining(before)):
+    if not (faults := goal.remaining(plan.outcome)):
         return ()
     involved = {path for fault in faults for path in fault.objects}
-    ideas = (*_variables(before), *_load_changes(before, involved), *_preloads(before, involved))
-    trials = [(idea, bench.attempt(plan.revision, scenario)) for idea, scenario in ideas]
-    if cleared := with_plain_stack(bench, plan):
-        trials.append((_CLEAR_EXECSTACK, cleared.outcome))
-    working = [(idea, after) for idea, after in trials if after and goal.is_improved(before, after)]
-    working.sort(key=lambda trial: (goal.distance(trial[1]), len(trial[1].subject.inventory.runtimes)))
+    trials = _trials(bench, plan, involved)
+    working = [(idea, start, end) for idea, start, end in trials if end and goal.is_improved(start, end)]
+    working.sort(key=lambda trial: (goal.distance(trial[2]), len(trial[2].subject.inventory.runtimes)))
     best: dict[tuple[str, str], Workaround] = {}
-    for idea, after in working:
-        removed = goal.removed(before, after)
+    for idea, start, end in working:
+        removed = goal.removed(start, end)
         rules = tuple(dict.fromkeys(fault.rule for fault in removed))
         for fault in removed:
             best.setdefault((idea.kind, fault.fingerprint), replace(idea, removes=rules))
     return tuple(dict.fromkeys(best.values()))
+
+
+def _trials(bench: Bench, plan: Plan, involved: set[str]) -> Iterator[tuple[Workaround, Outcome, Outcome | None]]:
+    """Each idea, with the process before and after it."""
+    planned = plan.outcome
+    for idea, scenario in (*_variables(planned), *_preloads(planned, involved)):
+        yield idea, planned, bench.attempt(plan.revision, scenario)
+    if opened := _as_load(bench, plan):
+        for idea, scenario in _load_changes(opened, involved):
+            yield idea, opened, bench.attempt(plan.revision, scenario)
+    if cleared := with_plain_stack(bench, plan):
+        yield _CLEAR_EXECSTACK, planned, cleared.outcome
+
+
+def _as_load(bench: Bench, plan: Plan) -> Outcome | None:
+    """A library that is audited alone has no mode to change until something opens it."""
+    if not plan.outcome.subject.is_library_alone:
+        return plan.outcome
+    load = Load(path=plan.outcome.target.opened_as)
+    return bench.attempt(plan.revision, replace(bench.scenario, program=None, steps=(load,)))
 
 
 def _variables(outcome: Outcome) -> Iterator[_Idea]:
