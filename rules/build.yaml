@@ -29,15 +29,15 @@ rules:
   - id: static-tls
     severity: warning
     summary: Libraries that are opened at run time need more static TLS than the loader keeps spare.
-    forbid: {fact: static-tls, fits: false}
+    forbid: {fact: tls, fits: false}
     message: "Libraries opened at run time need {needed} bytes of static TLS, and {spare} are spare: {libraries}."
     consequence: dlopen fails with "cannot allocate memory in static TLS block".
     fix:
       - "Build them without the initial-exec TLS model, or have the largest there from the start:"
       - $ export LD_PRELOAD={largest_path:sh}
     examples:
-      fires: [[{fact: static-tls, needed: 4096, spare: 1664, fits: false}]]
-      passes: [[{fact: static-tls, needed: 136, spare: 1664, fits: true}]]
+      fires: [[{fact: tls, needed: 4096, spare: 1664, fits: false}]]
+      passes: [[{fact: tls, needed: 136, spare: 1664, fits: true}]]
 
   - id: search-path-unsafe
     severity: warning

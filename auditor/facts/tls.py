@@ -17,7 +17,7 @@ _TUNABLES = {"glibc.rtld.optional_static_tls": (512, 1), "glibc.rtld.nns": (4, 2
 class StaticTls(Fact, frozen=True, kw_only=True):
     """The static TLS of all dlopened libraries together. There is one if any of them needs some."""
 
-    kind = "static-tls"
+    kind = "tls"
 
     libraries: Annotated[Texts, "Each library's name and size, largest first."]
     largest_path: Annotated[str, "The real path of the largest."]
