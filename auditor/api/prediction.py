@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from auditor.api.session import Session, Simulation
+from auditor.elf.file import ElfFile
 from auditor.elf.symbols import STB_WEAK
 from auditor.environment import relevant
 from auditor.errors import UsageError
@@ -21,6 +22,9 @@ from auditor.python.profiles import profiles_of
 from auditor.python.searchpath import search_path
 from auditor.scenario import Load, Scenario, Step
 from auditor.spelling import unknown
+
+_SMALLEST_RUNTIME = 1 << 19
+"""No file under this size is searched for a static copy of one."""
 
 
 class Predictor:
@@ -61,15 +65,18 @@ class Predictor:
             importer.start_up()
             for module in modules:
                 importer.import_module(module)
-            importer.finish(lambda file: bool(self._session.recogniser.identities(file)))
+            importer.finish(self._holds_runtime)
             simulation = self._session.simulate(self._scenario(modules, importer.steps))
             if failed := [path for path in _failed(simulation.subject) if path in importer.caught - failing]:
                 failing.add(failed[0])
             elif not simulation.alternatives or not self._environment.watch_calls():
                 return simulation
 
+    def _holds_runtime(self, file: ElfFile) -> bool:
+        return len(file.image.data) >= _SMALLEST_RUNTIME and bool(self._session.recogniser.identities(file))
+
     def _scenario(self, modules: Sequence[str], steps: list[Step]) -> Scenario:
-        name = f"import {', '.join(modules)}"
+        name = f"import {' '.join(modules)}"
         program = self._inputs.host or self._interpreter.program
         return Scenario(name=name, key=name, program=program, steps=(*self._inputs.loads, *steps))
 

@@ -2,9 +2,11 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from auditor.python.finder import Module
 from auditor.python.source import Source, parse
 
 _UNKNOWN: Any = object()
@@ -26,14 +28,17 @@ _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
     ast.In: lambda item, group: item in group,
     ast.NotIn: lambda item, group: item not in group,
 }
 
 
-def facts_of(module_name: str, version: tuple[int, int] | None) -> dict[str, object]:
-    """The expressions whose values are known inside a module. One is taken to lie in a package."""
-    facts: dict[str, object] = {**_FACTS, "__name__": module_name, "__package__": module_name.rpartition(".")[0]}
+def facts_of(module: Module, version: tuple[int, int] | None) -> dict[str, object]:
+    """The expressions whose values are known inside a module."""
+    package = module.name if module.folders else module.name.rpartition(".")[0]
+    facts: dict[str, object] = {**_FACTS, "__name__": module.name, "__package__": package}
     if version:
         facts |= {"sys.version_info": (*version, 0), "sys.version_info.major": 3, "sys.version_info.minor": version[1]}
     return facts
@@ -104,10 +109,29 @@ class Conditions:
         for spelling in (name, name.rpartition(".")[2]):
             if spelling in self._facts:
                 return self._facts[spelling]
-        if lookups and name.isidentifier():
-            values = self._source.assignments(name)
-            # A plain constant is usually a flag or a cache that other code changes.
-            match parse(values[0]) if len(values) == 1 and f"\n{name} = " in self._source.text else None:
-                case [ast.Expr(ast.Compare() | ast.Call() | ast.BoolOp() | ast.Attribute() as value)]:
-                    return self._value(value, lookups - 1)
+        return self._assigned(name, lookups - 1) if lookups and name.isidentifier() else _UNKNOWN
+
+    def _assigned(self, name: str, lookups: int) -> Any:
+        """A name that is assigned twice may have either value."""
+        is_global = name.startswith("__") or self._source.mentions((f"\n{name} = ",))
+        values = self._source.assignments(name) if is_global else []
+        return self._parsed(values[0], lookups) if len(values) == 1 else _UNKNOWN
+
+    def _parsed(self, text: str, lookups: int) -> Any:
+        match parse(text):
+            # An empty container is about to be filled.
+            case [ast.Expr(value)] if not isinstance(value, ast.List | ast.Set):
+                return self._value(value, lookups)
         return _UNKNOWN
+
+
+class FirstSearch(Conditions):
+    """As a function sees things when it looks for its library: the files are there, and nothing is cached yet."""
+
+    def _named(self, name: str, lookups: int) -> Any:
+        if name.endswith(("exists()", "isfile()", "is_file()", "isdir()", "is_dir()")):
+            return True
+        if lookups and (first := re.search(rf"\n{re.escape(name)}(?:: [^=\n]+)? = (None|False)\b", self._source.text)):
+            return self._parsed(first[1], lookups)
+        value = super()._named(name, lookups)
+        return "found" if value is _UNKNOWN and re.search(r"(paths?|lib|file)$", name) else value

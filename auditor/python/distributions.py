@@ -52,7 +52,7 @@ class Distributions:
         return "\n" + self._files.text(f"{folder}/RECORD")
 
     def _shared_objects(self, folder: str) -> list[str]:
-        names = (line.partition(",")[0] for line in self._record(folder).splitlines() if ".so" in line)
+        names = [line.partition(",")[0] for line in self._record(folder).split("\n") if ".so" in line]
         return [os.path.normpath(f"{folder}/../{name}") for name in names if is_shared_object(name)]
 
 

@@ -19,6 +19,12 @@ class Chance(IntEnum):
     CERTAIN = 2
 
 
+class Guard(Struct, frozen=True, eq=False):
+    """Start a block whose failure is caught. The caught effects that follow stand or fall together."""
+
+    chance: Chance
+
+
 class Import(Struct, frozen=True):
     """Run one module, unless it has run. Its parents have effects of their own."""
 
@@ -58,4 +64,4 @@ class SetFlags(Struct, frozen=True):
     lazy: bool
 
 
-Effect = Import | Open | Use | Assign | SetFlags
+Effect = Guard | Import | Open | Use | Assign | SetFlags

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Container, Iterable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from auditor.catalog.profiles import Profile
 from auditor.elf.file import ElfFile
@@ -13,8 +13,9 @@ from auditor.python.files import Files, is_shared_object
 from auditor.python.finder import Finder, Module
 from auditor.python.interpreter import Interpreter
 from auditor.python.libraries import Libraries
-from auditor.python.names import Code, Names
-from auditor.python.reader import OPENERS, Reader
+from auditor.python.names import Names
+from auditor.python.opens import Opens
+from auditor.python.reader import Reader
 from auditor.python.searchpath import SearchPath
 
 
@@ -44,23 +45,27 @@ class Environment:
             installed |= {name: f"{interpreter.prefix}/lib/{name}" for name in sorted(own)}
         self.names = Names(self.finder, stdlib)
         self._distributions = Distributions(self.finder)
-        self._libraries = Libraries(self.finder, self._distributions, installed)
-        self._reader = Reader(self.finder, self.names, self._libraries, version, variables)
+        self._opens = Opens(self.names, Libraries(self.finder, self._distributions, installed))
+        self._new_reader = partial(Reader, self.names, self._opens, version, variables)
+        self._reader = self._new_reader(watches_calls=False)
         self.effects = cache(self._effects)
 
     def watch_calls(self) -> bool:
         """From now on, also look for calls into libraries, which takes longer. False if that is so already."""
         if self._reader.watches_calls:
             return False
-        self._reader.watch_calls()
+        self._reader = self._new_reader(watches_calls=True)
         self.effects.cache_clear()
         return True
 
     def _effects(self, module: Module) -> list[Effect]:
         """What importing ``module`` does, apart from loading its own file."""
         if module.kind == "extension":
-            return list(compiled.imports_of(module, self.finder, self._installed_names))
-        effects = list(self._reader.effects(module))
+            return [
+                *self._reader.cython_effects(module),
+                *compiled.imports_of(module, self.finder, self._installed_names),
+            ]
+        effects = self._reader.effects(module)
         if self._has_profiled_opens(module):
             return [effect for effect in effects if not (isinstance(effect, Open) and effect.chance is Chance.POSSIBLE)]
         return effects
@@ -76,19 +81,13 @@ class Environment:
         for project, members in self._projects(modules).items():
             yield from (Import(Chance.POSSIBLE, module) for module in self._hidden_requirements(project, members))
             if not self._has_profiled_opens(project):
-                yield from (Open(Chance.POSSIBLE, path, "local") for path in self._opened_later(members))
+                yield from (effect for module in members for effect in self._opens.anywhere_in(module))
 
     def _hidden_requirements(self, project: Module, members: list[Module]) -> Iterable[Module]:
         extensions = (member for member in members if member.kind == "extension")
         if any(compiled.hides_imports(self.files.root, extension) for extension in extensions):
             return self._distributions.compiled_requirements(project)
         return ()
-
-    def _opened_later(self, members: list[Module]) -> Iterator[str]:
-        for module in members:
-            if (source := self.names.source(module)).mentions(OPENERS):
-                for arguments in source.arguments_of(OPENERS):
-                    yield from self._libraries.match(module, self.names.surroundings([Code(module, arguments)])).paths
 
     def extensions(self, modules: Iterable[Module], without: Container[str]) -> Iterator[tuple[str, ElfFile]]:
         """The extension modules in the projects of some imported modules."""

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from auditor.catalog.profiles import ProfileStep
 from auditor.elf.file import ElfFile
 from auditor.python.compiled import read_elf
-from auditor.python.effects import Assign, Chance, Effect, Import, Open, SetFlags, Use
+from auditor.python.effects import Assign, Chance, Effect, Guard, Import, Open, SetFlags, Use
 from auditor.python.environment import Environment
 from auditor.python.finder import Module
 from auditor.scenario import FirstUse, Load, Mode, SetVariable, Step
 
 
 class _Attempt:
-    """An import whose failure is caught. Nothing in it is certain after its first load that fails."""
+    """A block whose failure is caught. Nothing in it is certain after its first load that fails."""
 
     failed = False
 
@@ -29,10 +29,22 @@ class _Context(NamedTuple):
     first_use: FirstUse = "unknown"
     attempt: _Attempt | None = None
 
-    def within(self, chance: Chance) -> "_Context":
-        if chance >= self.chance:
-            return self
-        return self._replace(chance=chance, attempt=_Attempt() if chance is Chance.CAUGHT else None)
+
+class _Frame:
+    """A module that is running."""
+
+    def __init__(self, effects: Iterable[Effect], context: _Context) -> None:
+        self.pending = iter(effects)
+        self.context = context
+        self.attempt = _Attempt()
+        """The block that it entered last."""
+
+    def context_of(self, effect: Effect) -> _Context:
+        outer = self.context
+        if effect.chance is Chance.CAUGHT and outer.chance is not Chance.POSSIBLE:
+            self.attempt.failed |= bool(outer.attempt and outer.attempt.failed)
+            return outer._replace(chance=Chance.CAUGHT, attempt=self.attempt)
+        return outer._replace(chance=effect.chance, attempt=None) if effect.chance < outer.chance else outer
 
 
 class Importer:
@@ -58,9 +70,8 @@ class Importer:
 
     def start_up(self) -> None:
         """Import what ``site`` does, which survives any failure."""
-        lineages = map(self._environment.finder.lineage, self._environment.finder.path.start_up)
-        effects = (Import(Chance.CAUGHT, module) for lineage in lineages for module in lineage)
-        self._run(effects, _Context(Chance.CERTAIN, "start-up"))
+        for lineage in map(self._environment.finder.lineage, self._environment.finder.path.start_up):
+            self._run((Import(Chance.CAUGHT, module) for module in lineage), _Context(Chance.CERTAIN, "start-up"))
 
     def import_module(self, name: str) -> None:
         effects = [Import(Chance.CERTAIN, module) for module in self._environment.finder.lineage(name)]
@@ -90,23 +101,29 @@ class Importer:
 
     def _run(self, effects: Iterable[Effect], context: _Context) -> None:
         """Imports nest too deeply for recursion."""
-        reached = self._reached
-        stack = [(iter(effects), context)]
+        stack = [_Frame(effects, context)]
         while stack:
-            pending, outer = stack[-1]
-            for effect in pending:
-                if not isinstance(effect, Import):
-                    self._apply(effect, outer.within(effect.chance))
-                elif (before := reached.get(effect.module)) is None or before.chance < min(outer.chance, effect.chance):
-                    inner = reached[effect.module] = self._context_of(effect.module, outer.within(effect.chance))
-                    stack.append((self._module(effect.module, inner), inner))
+            frame = stack[-1]
+            for effect in frame.pending:
+                if isinstance(effect, Guard):
+                    frame.attempt = _Attempt()
+                elif not isinstance(effect, Import):
+                    self._apply(effect, frame.context_of(effect))
+                elif self._is_new(effect.module, min(frame.context.chance, effect.chance)):
+                    stack.append(self._enter(effect.module, frame.context_of(effect)))
                     break
             else:
                 stack.pop()
 
-    def _context_of(self, module: Module, outer: _Context) -> _Context:
-        profile = self._environment.profiles.get(module.name)
-        return outer._replace(first_use="now") if profile and profile.calls_at_import else outer
+    def _is_new(self, module: Module, chance: Chance) -> bool:
+        before = self._reached.get(module)
+        return before is None or before.chance < chance
+
+    def _enter(self, module: Module, context: _Context) -> _Frame:
+        if (profile := self._environment.profiles.get(module.name)) and profile.calls_at_import:
+            context = context._replace(first_use="now")
+        self._reached[module] = context
+        return _Frame(self._module(module, context), context)
 
     def _module(self, module: Module, context: _Context) -> Iterator[Effect]:
         profile = self._environment.profiles.get(module.name)

@@ -17,6 +17,7 @@ from auditor.python.finder import Finder, Module
 from auditor.python.source import literals_in
 
 _STEM = re.compile(r"(?:lib_?)?([\w+]*)")
+_START = re.compile(r"lib[\w+-]{2,}")
 _FIND_LIBRARY = re.compile(r"""find_library\(\s*["']([\w+.-]+)["']""")
 
 
@@ -61,7 +62,7 @@ class Libraries:
             return None
         shipped = self._shared_objects(self._finder.project(module))
         stems = set(map(_stem, literals)) - {""}
-        prefixes = tuple(literal for literal in literals if literal.startswith("lib") and len(literal) > len("lib64"))
+        prefixes = tuple(found[0] for literal in literals if (found := _START.match(os.path.basename(literal))))
         exact = [path for name in filter(is_shared_object, literals) for path in self._exact(name, module, shipped)]
         paths = (
             exact

@@ -22,6 +22,18 @@ profiles:
       - {open: libs/libmklml_intel.so, lazy: true, at: use}
       - {open: libs/liblapack.so.3, lazy: true, at: use}
 
+  # These two go on trying paths after a failure, or open their library on first access, but cannot do without it.
+  - module: xgboost.core
+    steps:
+      - {import: numpy}
+      - {import: scipy.sparse}
+      - {import: xgboost.compat}
+      - {open: lib/libxgboost.so}
+
+  - module: llvmlite.binding.ffi
+    steps:
+      - {open: ./libllvmlite.so}
+
   # mkl-service picks the threading layer that suits the OpenMP runtime in the global scope, if there is one.
   - module: mkl
     steps:

@@ -1,0 +1,145 @@
+"""Libraries that Python code opens by itself, and the modes that it uses."""
+
+import textwrap
+
+import pytest
+
+from auditor import AuditError
+
+PREAMBLE = "import ctypes, ctypes.util, glob, os, pathlib, sys\nhere = os.path.dirname(__file__)\n"
+
+WAYS = {
+    "joined": "ctypes.CDLL(os.path.join(here, 'lib', 'libcore.so'))",
+    "pathlib": "path = pathlib.Path(here) / 'lib/libcore.so'\nlib = ctypes.cdll.LoadLibrary(str(path))",
+    "formatted": "suffix = 'so'\nctypes.CDLL(f'{here}/lib/libcore.{suffix}')",
+    "stem passed": "def load(name):\n    return ctypes.CDLL(f'{here}/lib/lib{name}.so')\nlib = load('core')",
+    "glob": "for path in glob.glob(here + '/lib/libco*'):\n    ctypes.CDLL(path)",
+    "another module finds it": "from .where import find\nlib = ctypes.CDLL(find())",
+    "if it exists": "path = here + '/lib/libcore.so'\nif os.path.exists(path):\n    ctypes.CDLL(path)",
+    "cached": """
+        handle = None
+        def get():
+            global handle
+            if handle is None:
+                handle = ctypes.CDLL(here + '/lib/libcore.so')
+        get()
+    """,
+}
+
+
+def package(env, source):
+    env.module("app/where.py", "import os\ndef find():\n    return os.path.dirname(__file__) + '/lib/libcore.so'")
+    env.module("app/__init__.py", PREAMBLE + textwrap.dedent(source) + "\n")
+    return env.library("app/lib/libcore.so", defines=["core"])
+
+
+@pytest.mark.parametrize("source", WAYS.values(), ids=WAYS)
+def test_the_library_is_told_from_its_neighbour(env, source):
+    package(env, source)
+    env.library("app/lib/libunused.so")
+    assert env.mapped("app") == {"libcore"}
+    assert env.predicted("app") == ["libcore"]
+
+
+def test_a_library_that_is_never_named_is_the_one_that_nothing_needs(env):
+    env.module("app/__init__.py", PREAMBLE + "ctypes.CDLL(max(glob.glob(here + '/*.so')))")
+    env.library("app/libz9.so", needs=[env.library("app/liba.so")], runpath="$ORIGIN")
+    assert env.mapped("app") == {"libz9", "liba"}
+    assert env.predicted("app") == ["libz9", "liba"]
+
+
+def test_a_library_outside_the_package_is_found_through_the_record(env):
+    env.module("app.py", PREAMBLE + "ctypes.CDLL(os.path.join(here, '_data', 'libcore.so'))")
+    env.library("_data/libcore.so")
+    env.write("other_name-1.dist-info/RECORD", "app.py,,\n_data/libcore.so,,\n")
+    assert env.mapped("app") == {"libcore"}
+    assert env.predicted("app") == ["libcore"]
+
+
+def test_a_library_in_the_prefix_is_found(env):
+    env.module("app.py", PREAMBLE + "ctypes.CDLL(os.path.join(sys.prefix, 'lib', 'libcore.so'))")
+    env.library(env.folder / "lib/libcore.so")
+    assert env.mapped("app") == {"libcore"}
+    assert env.predicted("app") == ["libcore"]
+
+
+@pytest.mark.parametrize("name", ["'libgomp.so.1'", "ctypes.util.find_library('gomp')"])
+def test_a_library_of_the_system_is_found(env, name):
+    env.module("app.py", PREAMBLE + f"ctypes.CDLL({name})")
+    assert [runtime.vendor for runtime in env.audit("app").processes[0].runtimes] == ["gnu"]
+
+
+def test_a_library_that_is_opened_on_demand_is_possible(env):
+    package(env, "class Lazy:\n    def __getattr__(self, name):\n        ctypes.CDLL(here + '/lib/libcore.so')")
+    assert env.predicted("app") == ["libcore?"]
+
+
+def test_a_name_that_the_loader_cannot_find_is_an_error_unless_caught(env):
+    env.module("strict.py", "import ctypes\nctypes.CDLL('libabsent.so.1')")
+    env.module("mild.py", "import ctypes\ntry:\n    ctypes.CDLL('libabsent.so.1')\nexcept OSError:\n    pass")
+    for module, works in {"strict": False, "mild": True}.items():
+        assert env.imports_cleanly(module) == env.audit(module).passed == works
+
+
+@pytest.mark.parametrize(
+    ("source", "is_global"),
+    [
+        ("ctypes.CDLL(here + '/lib/libcore.so')", False),
+        ("ctypes.CDLL(here + '/lib/libcore.so', ctypes.RTLD_GLOBAL)", True),
+        ("flags = os.RTLD_GLOBAL | os.RTLD_NOW\nctypes.CDLL(here + '/lib/libcore.so', mode=flags)", True),
+        ("from . import provider", False),
+        ("sys.setdlopenflags(os.RTLD_GLOBAL | os.RTLD_NOW)\nfrom . import provider", True),
+        (
+            "old = sys.getdlopenflags()\nsys.setdlopenflags(old | os.RTLD_GLOBAL)\nsys.setdlopenflags(old)\n"
+            "from . import provider",
+            False,
+        ),
+    ],
+)
+def test_only_a_global_load_serves_a_later_module(env, source, is_global):
+    package(env, source)
+    env.extension("app/provider", defines=["core"])
+    env.extension("user", calls=["core"])
+    assert env.imports_cleanly("app", "user") == env.audit("app", "user").passed == is_global
+
+
+def test_a_profile_supplies_what_reading_cannot_see(env, tmp_path):
+    package(env, "exec('''ctypes.CDLL(here + '/lib/libcore.so', ctypes.RTLD_GLOBAL)''')")
+    env.library("app/lib/liblate.so")
+    env.extension("user", calls=["core"])
+    profile = tmp_path / "profile.yaml"
+    profile.write_text(
+        "version: 1\nprofiles:\n- module: app\n  steps:\n"
+        "  - {open: lib/liblate.so, at: use}\n  - {open: lib/libco*.so, mode: global}\n"
+    )
+    assert env.imports_cleanly("app", "user")
+    assert not env.audit("app", "user").passed
+    assert env.audit("app", "user", rules=profile).passed
+    assert env.predicted("app", "user", rules=profile) == ["libcore", "user", "liblate?"]
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ("{opne: a.so}", "did you mean 'open'"),
+        ("{open: a.so, import: a}", "exactly one of"),
+        ("{set: A}", "go together"),
+        ("{set: A, to: b, mode: global}", "do not apply"),
+    ],
+)
+def test_a_bad_profile_is_refused_with_its_place(env, tmp_path, step, message):
+    profile = tmp_path / "profile.yaml"
+    profile.write_text(f"version: 1\nprofiles:\n- module: app\n  steps:\n  - {step}\n")
+    with pytest.raises(AuditError, match=f"profile.yaml:5: .*{message}"):
+        env.audit("os", rules=profile)
+
+
+@pytest.mark.parametrize(
+    ("source", "threads"),
+    [("os.environ['OMP_NUM_THREADS'] = '3'", 3), ("os.environ.setdefault('OMP_NUM_THREADS', '3')", 5)],
+)
+def test_a_variable_that_the_code_sets_reaches_the_runtime(env, source, threads):
+    env.extension("parallel", calls=["GOMP_parallel"], flags=["-lgomp"])
+    env.module("app.py", f"import os\n{source}\nimport parallel")
+    budget = env.audit("app", env={"OMP_NUM_THREADS": "5"}, workers=1, cores=8).processes[0].thread_budget
+    assert [pool.threads for pool in budget.pools] == [threads]
