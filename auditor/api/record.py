@@ -50,7 +50,7 @@ def record(
     if not (settings := settings_of(outcome, env, session.machine)):
         raise TargetError(words[0], _NO_TRACE)
     chosen = worth_auditing(settings, session.machine, session.recogniser)
-    transcript = Transcript(chosen, outcome.has_failed, session.machine)
+    transcript = Transcript(chosen, outcome.has_failed, session.machine, session.recogniser)
     if not transcript.scenarios:
         raise TargetError(", ".join(transcript.lost), _LOST)
     if save is not None:

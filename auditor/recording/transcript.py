@@ -11,13 +11,15 @@ from auditor.printable import decoded
 from auditor.recording.history import Call, stages
 from auditor.recording.setting import Setting, is_loadable
 from auditor.recording.trace import Image, Open
+from auditor.runtimes.recognition import Recogniser
 from auditor.scenario import Load, Scenario, SetVariable
 
 
 class Transcript:
     """The scenarios of one run, and the files that they must do without."""
 
-    def __init__(self, settings: list[Setting], has_failed: bool, machine: Machine) -> None:
+    def __init__(self, settings: list[Setting], has_failed: bool, machine: Machine, recogniser: Recogniser) -> None:
+        self._recogniser = recogniser
         self._machine = machine
         self._has_failed = has_failed
         self.lost: dict[str, None] = {}
@@ -32,7 +34,7 @@ class Transcript:
         changes = [SetVariable(name=name, value=value) for name, value in sorted(setting.changed.items())]
         fatal = _last_failure(image) if self._has_failed else None
         for stage in stages(image.events):
-            loads = self._loads(stage.calls, setting, fatal)
+            loads = self._loads([call for call in stage.calls if not self._is_probe(call, setting)], setting, fatal)
             if setting.program or any(load.certain for load in loads):
                 yield Scenario(
                     name=f"{title}, until it unloads {os.path.basename(stage.ended_by)}" if stage.ended_by else title,
@@ -43,6 +45,18 @@ class Transcript:
                     inherits_env=False,
                     cwd=setting.folders[0],
                 )
+
+    def _is_probe(self, call: Call, setting: Setting) -> bool:
+        """Runtimes look for many files that they can do without. Only a failed command's last miss may matter."""
+        if not isinstance(call, Open) or call.files:
+            return False
+        if self._has_failed and call is next(each for each in reversed(setting.image.events) if isinstance(each, Open)):
+            return False
+        caller = setting.locate(call.caller)
+        identities = (
+            self._recogniser.identities(self._machine.read(caller)) if is_loadable(caller, self._machine) else {}
+        )
+        return any(not identity.static for identity in identities.values())
 
     def _loads(self, calls: list[Call], setting: Setting, fatal: Open | None) -> list[Load]:
         loads: list[Load] = []

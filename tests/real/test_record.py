@@ -7,8 +7,8 @@ import pytest
 
 from auditor import audit
 from auditor.api.record import record
-from tests.real.callers import TEAM
-from tests.real.runtimes import iomp, link, omp
+from tests.real.callers import GEMM, TEAM
+from tests.real.runtimes import copies, iomp, link, mkl, omp
 from tests.support.real import fetched
 
 pytestmark = pytest.mark.real
@@ -39,6 +39,7 @@ def test_a_replay_lists_exactly_what_python_mapped(tmp_path, case):
     code += f"; print(open('/proc/self/maps').read(), end='', file=open('{tmp_path}/maps', 'w'), flush=True)"
     replayed, mapped = replayed_and_mapped(tmp_path, [fetched(environment) / "bin/python", "-c", code])
     assert replayed == mapped
+    assert "mkl-incomplete" not in [finding.rule for finding in audit(scenario=tmp_path / "run.yaml").findings]
 
 
 def test_a_replay_lists_exactly_what_r_mapped_behind_its_wrapper_scripts(tmp_path):
@@ -55,3 +56,12 @@ def test_an_abort_is_explained_unless_the_process_allows_two_runtimes(build, all
     recording = record([fetched("stack") / "bin/python", "-c", code])
     assert recording.status == (0 if allowed else -signal.SIGABRT)
     assert [finding.rule for finding in recording.report.failing] == ([] if allowed else ["openmp-abort"])
+
+
+def test_a_layer_that_mkl_dies_for_is_reported(build):
+    copies(build.root, mkl("rt", "mkl2021"))
+    (dispatcher,) = build.root.glob("libmkl_rt*")
+    module = link(build, "libapp.so", GEMM, dispatcher)
+    recording = record([fetched("stack") / "bin/python", "-c", f"import ctypes; ctypes.CDLL('{module}').run()"])
+    assert recording.status != 0
+    assert [finding.rule for finding in recording.report.failing] == ["mkl-incomplete"]
