@@ -32,13 +32,25 @@ def rewritten(file: ElfFile, revision: Revision) -> bytes:
     import lief
 
     with lief.logging.level_scope(lief.logging.LEVEL.OFF):
-        if (binary := lief.ELF.parse(file.image.data[:])) is None:
-            raise ElfError("LIEF cannot parse it")
+        binary = _parse(file.image.data[:])
         _set_needs(binary, revision.needed)
         _pass_on_versions(binary, dict(revision.heirs))
         if revision.clear_execstack:
             _clear_execstack(binary)
         return binary.write_to_bytes()
+
+
+def _parse(content: bytes) -> "Binary":
+    """Left to choose, LIEF can undercount the symbols of a file that patchelf has edited, and would lose the rest."""
+    from lief.ELF import ParserConfig, parse
+
+    config = ParserConfig()
+    methods = ParserConfig.DYNSYM_COUNT.SECTION, ParserConfig.DYNSYM_COUNT.AUTO
+    for method in methods:
+        config.count_mtd = method
+        if (binary := parse(content, config)) and (len(binary.dynamic_symbols) or method is methods[-1]):
+            return binary
+    raise ElfError("LIEF cannot parse it")
 
 
 def _set_needs(binary: "Binary", names: tuple[str, ...]) -> None:

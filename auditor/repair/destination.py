@@ -4,7 +4,7 @@ import os
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from auditor.errors import TargetError
 from auditor.loader.root import Root
@@ -13,23 +13,23 @@ _OWN_FILES = "/proc/self/fd"
 
 
 class Destination:
-    """Where the copy goes. Making one checks all that can be known beforehand."""
+    """Where the copy goes. With ``force`` it may replace a file."""
 
     def __init__(self, given: str, root: Root, force: bool) -> None:
         self.given = given
         self._force = force
-        folder, self._name = os.path.split(given)
+        folder, name = os.path.split(given)
         try:
             inner_folder = root.enter(folder or ".")
         except ValueError:
             raise TargetError(given, "not inside the sysroot, so a copy there could not be audited") from None
         if not root.is_folder(inner_folder):
             raise TargetError(given, "its folder does not exist")
-        self.path = os.path.join(root.real(inner_folder), self._name)
+        self.path = os.path.join(root.real(inner_folder), name)
         """Its name inside the root."""
         self._root = root
         self._folder = root.outside(root.real(inner_folder))
-        self._outside = os.path.join(self._folder, self._name)
+        self._outside = os.path.join(self._folder, name)
 
     def check(self, inputs: Iterable[str]) -> None:
         """Refuse to replace one of ``inputs``, which are paths inside the root, under any name."""
@@ -51,44 +51,50 @@ class Destination:
 
         ``like`` is the file whose permissions it gets.
         """
+        hidden = os.path.join(self._folder, f".linkaudit-{secrets.token_hex(8)}")
         try:
-            with ExitStack() as cleanup:
-                folder = os.open(self._folder, os.O_PATH | os.O_DIRECTORY)
-                cleanup.callback(os.close, folder)
-                hidden = os.path.join(self._folder, f".linkaudit-{secrets.token_hex(8)}")
-                cleanup.callback(_remove, hidden)
-                nameless = _open_nameless(self._folder)
-                descriptor = (
-                    os.open(hidden, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600) if nameless is None else nameless
-                )
-                file = cleanup.enter_context(open(descriptor, "wb"))
-                written = hidden if nameless is None else f"{_OWN_FILES}/{nameless}"
+            descriptor, written = _create(hidden)
+            with open(descriptor, "wb") as file:
                 file.write(content)
                 file.flush()
                 _copy_permissions(os.stat(like), descriptor)
                 os.fsync(descriptor)
                 yield written
-                self._publish(written, hidden, folder)
+                self._publish(written, hidden)
         except OSError as error:
             raise TargetError(self.given, f"cannot be written: {error.strerror}") from None
+        finally:
+            with suppress(OSError):
+                os.unlink(hidden)
 
-    def _publish(self, written: str, hidden: str, folder: int) -> None:
-        """A link never replaces a file that has appeared meanwhile. It follows ``written`` only with a ``folder``."""
-        if written != hidden:
-            os.link(written, hidden if self._force else self._name, dst_dir_fd=folder)
-            if not self._force:
-                return
+    def _publish(self, written: str, hidden: str) -> None:
+        """Only a rename can replace a file in one step, and only a file with a name can be renamed."""
+        self._refuse_to_replace()
+        if written == hidden:
+            os.replace(hidden, self._outside)
+        elif self._force:
+            _link(written, hidden)
+            os.replace(hidden, self._outside)
         else:
-            self._refuse_to_replace()
-        os.replace(hidden, self._outside)
+            _link(written, self._outside)
 
 
-def _open_nameless(folder: str) -> int | None:
-    """A file that vanishes with this process, even if that is killed. Some file systems, such as NFS, have none."""
+def _create(hidden: str) -> tuple[int, str]:
+    """A new file and a path to it. It has no name, and so vanishes even on a kill, if the file system allows."""
+    if os.path.isdir(_OWN_FILES):
+        with suppress(OSError):
+            descriptor = os.open(os.path.dirname(hidden), os.O_TMPFILE | os.O_RDWR, 0o600)
+            return descriptor, f"{_OWN_FILES}/{descriptor}"
+    return os.open(hidden, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), hidden
+
+
+def _link(nameless: str, path: str) -> None:
+    """Python follows the link in /proc only if it is given a folder's descriptor."""
+    folder = os.open(os.path.dirname(path), os.O_PATH | os.O_DIRECTORY)
     try:
-        return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600) if os.path.isdir(_OWN_FILES) else None
-    except OSError:
-        return None
+        os.link(nameless, os.path.basename(path), dst_dir_fd=folder)
+    finally:
+        os.close(folder)
 
 
 def _copy_permissions(original: os.stat_result, descriptor: int) -> None:
@@ -96,8 +102,3 @@ def _copy_permissions(original: os.stat_result, descriptor: int) -> None:
     copy = os.fstat(descriptor)
     same_owner = (copy.st_uid, copy.st_gid) == (original.st_uid, original.st_gid)
     os.fchmod(descriptor, stat.S_IMODE(original.st_mode) & ~(0 if same_owner else stat.S_ISUID | stat.S_ISGID))
-
-
-def _remove(path: str) -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(path)

@@ -64,7 +64,7 @@ def _remainder(page: Page, repair: Repair) -> None:
         page.paragraph("Nor does any variable, preload or load order that was tried.")
     for workaround in repair.workarounds:
         advice = f"{workaround.advice} That removes {some(workaround.removes)}."
-        page.section("Instead", [advice, COMMAND_PREFIX + workaround.command if workaround.command else ""], _MARGIN)
+        page.section("Fix", [advice, COMMAND_PREFIX + workaround.command if workaround.command else ""], _MARGIN)
 
 
 def _outcome(repair: Repair) -> str:

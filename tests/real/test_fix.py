@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from auditor.api.fix import fix
 from auditor.repair_model import Edit
@@ -11,6 +12,7 @@ from tests.real.callers import DYNAMIC_LOOP, GEMM, MKL_GEMM, SOLVE, TEAM, TEAM_A
 from tests.real.runtimes import (
     FOUR_THREADS,
     MKL_RELEASES,
+    copies,
     find,
     gomp,
     iomp,
@@ -22,11 +24,13 @@ from tests.real.runtimes import (
     openblas,
     wheel_gomp,
 )
+from tests.support.patching import overwrite
 from tests.support.trial import Trial
 
 pytestmark = pytest.mark.real
 
 PARALLEL, SEQUENTIAL = {"threading": "parallel"}, {"threading": "sequential"}
+P_FLAGS = 4
 
 
 def repaired(build, target, *edits, **options):
@@ -220,3 +224,14 @@ def test_old_layers_take_a_global_load(build):
     assert Trial(build, app).run().status != 0
     assert [each.advice for each in fix(app, dry_run=True).workarounds] == ["Open libapp.so with RTLD_GLOBAL."]
     assert Trial(build, f"global:{app}").run().values("wrong") == [0]
+
+
+def test_a_large_file_that_patchelf_has_edited_keeps_its_exports(build):
+    (target,) = copies(build.root, find("conda-mkl", "lib/libmkl_rt.so.2"))
+    with target.open("rb") as file:
+        elf = ELFFile(file)
+        index = [segment["p_type"] for segment in elf.iter_segments()].index("PT_GNU_STACK")
+    overwrite(target, elf["e_phoff"] + index * elf["e_phentsize"] + P_FLAGS, bytes([7]))
+    fix(target, build.root / "libfixed.so", clear_execstack=True)
+    listings = [subprocess.check_output(["nm", "-Dj", path]) for path in (target, build.root / "libfixed.so")]
+    assert listings[0] == listings[1]

@@ -14,6 +14,7 @@ from auditor.api.fix import fix
 from auditor.errors import AuditError
 from tests.support.command import refusal
 from tests.support.patching import drop_section_headers
+from tests.support.snippets import versioned
 from tests.support.trial import Trial
 
 
@@ -175,3 +176,11 @@ class TestShapes:
         program = build.program("app", source, needs=needs, runpath="$ORIGIN", flags=[flag])
         assert fix(program, build.root / "fixed", expect={"threading": "parallel"}).report.passed
         assert subprocess.check_output([build.root / "fixed"]) == b"sum=43\nmkl=4\n"
+
+    def test_a_copy_that_lief_has_changed_otherwise_is_not_kept(self, build, copy):
+        """LIEF finds the symbol of a relocation by name alone."""
+        versions = build.library("libtwice.so", versioned("f@V1", "f@@V2"), versions="V1 {}; V2 {};")
+        source = '__asm__(".symver old, f@V1");'
+        app = build.library("libapp.so", source, calls=["old", "f"], needs=[versions], flags=["-z", "execstack"])
+        assert "no copy was kept" in refusal("fix", app, "--to", copy, "--clear-execstack")
+        assert not copy.exists()
