@@ -1,34 +1,43 @@
 """Building blocks for terminal output. Text goes in as text: never as markup, and with no control characters."""
 
-from collections.abc import Iterable, Sequence
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
-
-from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
 
 from auditor.printable import printable
 from auditor.report.phrases import command
 
 Piece = str | tuple[str, str]
-"""Text, or text and its style."""
+"""Text, or text and its rich style."""
+_Line = list[tuple[str, str]]
 
-_WIDEST = 120
+_USUAL_WIDTH, _WIDEST = 80, 120
 
 
 class Page:
-    """Lines for one destination, whose width and colours they follow."""
+    """Lines for one destination, whose width and colours they follow.
+
+    Importing rich takes a sixth of a typical audit, so it is left out where there can be no colour, as in a CI log.
+    """
 
     def __init__(self, destination: TextIO) -> None:
-        self._console = Console(file=destination, highlight=False, markup=False, emoji=False)
-        self.width = min(self._console.width, _WIDEST)
-        self.plain_guides = self._console.options.ascii_only
+        self._console = None
+        # A report that is written to a file is drawn in memory, which has no encoding, and never gets colours.
+        if destination.isatty() or (destination.encoding and os.environ.get("FORCE_COLOR")):
+            from rich.console import Console
+
+            self._console = Console(file=destination)
+        columns = os.environ.get("COLUMNS", "")
+        width = self._console.width if self._console else int(columns) if columns.isdecimal() else _USUAL_WIDTH
+        self.width = min(width, _WIDEST)
+        self.plain_guides = not (destination.encoding or "utf-8").lower().startswith("utf")
         self.arrow = " -> " if self.plain_guides else " → "
-        self._lines: list[Text] = []
+        self._lines: list[_Line] = []
 
     def line(self, *pieces: Piece) -> None:
         """A line that is never broken, so that a path or command in it can be copied."""
-        self._lines.append(_text(pieces))
+        self._lines.append(_styled(pieces))
 
     def heading(self, *pieces: Piece) -> None:
         if self._lines:
@@ -37,10 +46,9 @@ class Page:
 
     def paragraph(self, *pieces: Piece, indent: int = 2, label: str = "") -> None:
         """Text that is wrapped at spaces, with a ``label`` in the margin of its first line."""
-        margin = Text(label.rjust(len(label) + 2).ljust(indent), "dim") if label else Text(" " * indent)
-        for line in _wrapped(_text(pieces), max(self.width - indent, 20)):
-            self._lines.append(Text.assemble(margin, line))
-            margin = Text(" " * indent)
+        for line in _wrapped(_styled(pieces), self.width - indent):
+            self._lines.append([(f"  {label}".ljust(indent), "dim"), *line])
+            label = ""
 
     def section(self, label: str, paragraphs: Iterable[str], indent: int) -> None:
         """Paragraphs under one label. Empty ones are left out, and commands are never wrapped."""
@@ -54,38 +62,44 @@ class Page:
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """Aligned columns. Where the last does not fit, it goes on a line of its own."""
         cells = [list(header), *([printable(cell) for cell in row] for row in rows)]
-        widths = [max(cell_len(row[column]) for row in cells) for column in range(len(header) - 1)]
+        widths = [max(len(row[column]) for row in cells) + 2 for column in range(len(header) - 1)]
         for row in cells:
             style = "dim" if row is cells[0] else ""
-            start = "  " + "".join(
-                cell + " " * (width + 2 - cell_len(cell)) for cell, width in zip(row, widths, strict=False)
-            )
-            if cell_len(start + row[-1]) <= self.width:
+            start = "  " + "".join(map(str.ljust, row, widths))
+            if len(start + row[-1]) <= self.width:
                 self.line(((start + row[-1]).rstrip(), style))
             else:
                 self.line((start.rstrip(), style))
-                self.line((" " * max(self.width - cell_len(row[-1]), 4) + row[-1], style))
+                self.line((f"    {row[-1]}".rjust(self.width), style))
 
     def text(self) -> str:
+        pieces = [piece for line in self._lines for piece in (*line, ("\n", ""))]
+        if not self._console:
+            return "".join(text for text, _ in pieces)
+        from rich.text import Text
+
         with self._console.capture() as capture:
-            self._console.print(Text("\n").join(self._lines), soft_wrap=True)
+            self._console.print(Text.assemble(*pieces), end="", soft_wrap=True)
         return capture.get()
 
 
-def _text(pieces: Iterable[Piece]) -> Text:
-    return Text.assemble(
-        *(printable(each) if isinstance(each, str) else (printable(each[0]), each[1]) for each in pieces)
-    )
+def _styled(pieces: Iterable[Piece]) -> _Line:
+    return [(printable(each), "") if isinstance(each, str) else (printable(each[0]), each[1]) for each in pieces]
 
 
-def _wrapped(text: Text, width: int) -> Iterable[Text]:
+def _wrapped(pieces: _Line, width: int) -> Iterator[_Line]:
     """Break at spaces only: a long path overflows rather than being cut."""
-    from textwrap import wrap
-
-    lines = wrap(text.plain, width, break_long_words=False, break_on_hyphens=False, drop_whitespace=False)
-    start = 0
-    for line in lines:
-        if stripped := line.strip():
-            offset = start + line.index(stripped)
-            yield text[offset : offset + len(stripped)]
-        start += len(line)
+    line: _Line = []
+    used, gap = 0, ""
+    for text, style in pieces:
+        for word in re.findall(" +|[^ ]+", text):
+            if word[0] == " ":
+                gap += word
+                continue
+            if line and gap and used + len(gap + word) > width:
+                yield line
+                line, used = [], 0
+            line.append((gap + word if line else word, style))
+            used, gap = used + len(line[-1][0]), ""
+    if line:
+        yield line
