@@ -9,8 +9,12 @@ rules:
       asked_as: [need, dlopen]
       refused: false
       certain: true
-      # These come with the GPU driver, which a build machine need not have.
-      not: {name: ["libcuda.so*", "libnvidia-ml.so*"]}
+      not:
+        any:
+          # These come with the GPU driver, which a build machine need not have.
+          - {name: ["libcuda.so*", "libnvidia-ml.so*"]}
+          # Java and R load these before any library that needs them.
+          - {name: [libjvm.so, libR.so], host_known: false}
     message: "{name} is not found. It is needed by {needed_by}."
     consequence:
       - The load fails with "cannot open shared object file".

@@ -23,6 +23,7 @@ class MissingLibrary(Fact, frozen=True, kw_only=True):
     refused: Annotated[bool, "Whether the search ends on a file that the loader will not take."]
     refused_path: Annotated[str, "That file."]
     reason: Annotated[str, "Why it is refused."]
+    host_known: Annotated[bool, "Whether the process has a program, so that all its earlier loads are known."]
     certain: Annotated[bool, "Whether the load is sure to happen."]
 
     @classmethod
@@ -46,6 +47,7 @@ class MissingLibrary(Fact, frozen=True, kw_only=True):
                 refused=failure.refused is not None,
                 refused_path=refused_path,
                 reason=failure.refused or "",
+                host_known=subject.has_known_host,
                 certain=failure.load is None or failure.load.certain,
             )
 

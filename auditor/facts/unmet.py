@@ -1,7 +1,8 @@
 """Strong references that nothing provides."""
 
+import os
 from collections.abc import Iterator
-from pathlib import PurePath
+from itertools import accumulate
 from typing import Annotated, Self
 
 from auditor.catalog.families import Family
@@ -94,7 +95,8 @@ def _is_plugin(subject: Subject, mapped: Mapped) -> bool:
 def _is_in_private_folder(subject: Subject, mapped: Mapped) -> bool:
     """Distributions keep each program's plug-ins in a folder of its own, below the system's libraries."""
     platform = subject.process.platform
-    return not platform.is_system(mapped.path) and any(map(platform.is_system, map(str, PurePath(mapped.path).parents)))
+    folders = accumulate(os.path.dirname(mapped.path).split("/"), "{}/{}".format)
+    return not platform.is_system(mapped.path) and any(map(platform.is_system, folders))
 
 
 def _is_in_every_host(subject: Subject, reference: Reference) -> bool:
