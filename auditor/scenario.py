@@ -64,6 +64,8 @@ class Scenario(Struct, frozen=True, kw_only=True):
     """Where relative paths start. The auditor's own working folder by default."""
     certain: bool = True
     """False for a process that may never be started. It cannot fail the default gate."""
+    recorded: bool = False
+    """Whether the steps are every dlopen of a real run, so that no runtime opens anything more."""
     workers: int | None = None
     """How many copies of the process share the machine, if the user has said."""
     cores: int | None = None

@@ -46,6 +46,7 @@ class ProcessEntry(Entry, frozen=True, omit_defaults=True):
     expect: dict[str, str] = field(default_factory=dict)
     workers: Count | None = None
     cores: Count | None = None
+    recorded: bool = False
     loads: tuple[Text | StepEntry, ...] = ()
 
 
@@ -103,6 +104,7 @@ class _Reader:
             inherits_env=False,
             expect=base.expect | checked_expectations(entry.expect, self._catalog),
             cwd=self._inside(entry.cwd, ("cwd",)) if entry.cwd else base.cwd,
+            recorded=entry.recorded or base.recorded,
             workers=entry.workers or base.workers,
             cores=entry.cores or base.cores,
         )

@@ -45,6 +45,7 @@ def _process(scenario: Scenario, folder: str) -> ProcessEntry:
         host=scenario.program and _relative(scenario.program, folder),
         cwd=None if cwd == folder else _relative(cwd, folder),
         env=env,
+        recorded=scenario.recorded,
         loads=tuple(_step(step, folder) for step in scenario.steps),
     )
 
@@ -59,7 +60,6 @@ def _step(step: Step, folder: str) -> StepEntry:
         mode=step.mode,
         lazy=step.lazy,
         optional=not step.certain,
-        first_use=step.first_use,
         caller=step.caller and _relative(step.caller, folder),
     )
 

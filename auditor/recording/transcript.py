@@ -43,6 +43,7 @@ class Transcript:
                     steps=(*changes, *loads),
                     env=setting.env,
                     inherits_env=False,
+                    recorded=True,
                     cwd=setting.folders[0],
                 )
 
@@ -69,7 +70,7 @@ class Transcript:
             elif call.path == just_opened:
                 loads[-1] = replace(loads[-1], mode="global")
             elif is_loadable(path := setting.locate(call.path), self._machine):
-                loads.append(Load(path=path, mode="global", first_use="later"))
+                loads.append(Load(path=path, mode="global"))
                 just_opened = None
         # A repeat can only be a failure that was tried again.
         return list(dict.fromkeys(loads))
@@ -91,7 +92,6 @@ class Transcript:
             lazy=call.lazy,
             caller=self._machine.root.real(setting.locate(call.caller)) if has_caller else None,
             certain=certain,
-            first_use="later",
         )
 
 

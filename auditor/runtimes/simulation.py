@@ -41,6 +41,7 @@ class _Player:
         self._recogniser = recogniser
         self._unknown_means = unknown_means
         self._used: set[Mapped] = set()
+        self._is_recorded = scenario.recorded
         steps = scenario.steps
         if not any(isinstance(step, Load) and step.first_use == "later" for step in steps):
             self._use(self.process.objects)
@@ -74,7 +75,7 @@ class _Player:
         return [mapped for mapped in members if mapped not in self._used and openings(self._recogniser, mapped)]
 
     def _use(self, members: list[Mapped]) -> None:
-        for opener in self._unused(members):
+        for opener in () if self._is_recorded else self._unused(members):
             self._used.add(opener)
             use(self.process, self._recogniser, opener)
 
@@ -85,5 +86,6 @@ def _start(scenario: Scenario, machine: Machine) -> Process:
         via: FoundVia = "target" if scenario.program == scenario.target else "host"
         return machine.start(scenario.program, scenario.env, cwd, via)
     # The first file tells which loader the host has.
-    paths = (step.path for step in scenario.steps if isinstance(step, Load) and step.path.startswith("/"))
+    loads = (step for step in scenario.steps if isinstance(step, Load))
+    paths = (load.path for load in loads if load.path.startswith("/") and machine.root.exists(load.path))
     return machine.start_unknown_host(machine.platform_of(next(paths, SHELL)), scenario.env, cwd)

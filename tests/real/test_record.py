@@ -18,6 +18,8 @@ PYTHON = {
     "paddle": ("zoo", "import paddle; a = paddle.ones([99, 99]); a @ a"),
     "mxnet": ("mxnet-env", "import mxnet; a = mxnet.nd.ones((9, 9)); mxnet.nd.dot(a, a).asnumpy()"),
     "conda": ("conda-mkl", "import numpy; a = numpy.ones((300, 300)); a @ a"),
+    "libgomp-after-mkl": ("conda-mkl", "import numpy; a = numpy.ones((300, 300)); a @ a; import sklearn.cluster"),
+    "mkl-never-called": ("conda-mkl", "import ctypes; ctypes.CDLL('libmkl_rt.so')"),
     "layer-set-in-python": (
         "conda-mkl",
         "import os; os.environ['MKL_THREADING_LAYER'] = 'SEQUENTIAL'; import numpy; a = numpy.ones((300, 300)); a @ a",

@@ -67,7 +67,7 @@ def test_the_callers_search_paths_apply(scenario, build):
 
 
 def test_an_optional_load_may_be_absent(scenario):
-    report = audit(scenario=scenario("host: app\nloads: [libm.so.6, {path: lib/gpu.so, optional: true}]"))
+    report = audit(scenario=scenario("loads: [libm.so.6, {path: lib/gpu.so, optional: true}]"))
     assert report.passed
     assert [each.certain for each in report.processes[0].missing] == [False]
 

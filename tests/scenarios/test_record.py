@@ -30,8 +30,7 @@ def saved(*command, **options):
 
 
 def loads(*command):
-    steps = saved(*command).get("loads", [])
-    return [{key: value for key, value in step.items() if key != "first-use"} for step in steps]
+    return saved(*command).get("loads", [])
 
 
 def files(report):
