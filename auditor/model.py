@@ -81,6 +81,8 @@ class Runtime(Struct, frozen=True, kw_only=True):
     linkage: Linkage
     paths: tuple[str, ...]
     evidence: tuple[str, ...]
+    certain: bool = True
+    """False if only a load that may never happen brings it in."""
 
 
 class Calls(Struct, frozen=True, kw_only=True):

@@ -67,6 +67,7 @@ def _runtime(subject: Subject, runtime: Instance) -> model.Runtime:
         evidence=tuple(
             f"{name_of(mapped)}: {clue}" for mapped, identity in runtime.members.items() for clue in identity.evidence
         ),
+        certain=any(mapped.certain for mapped in runtime.members),
     )
 
 

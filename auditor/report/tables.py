@@ -18,7 +18,7 @@ _FAMILIES = {"blas": "BLAS", "lapack": "LAPACK", "openmp": "OpenMP"}
 
 def runtime_row(runtime: Runtime) -> tuple[str, ...]:
     return (
-        runtime_title(runtime),
+        runtime_title(runtime) + ("" if runtime.certain else " (possible)"),
         runtime.threading if runtime.kind in ("blas", "dnn") else "-",
         runtime.integers if runtime.kind == "blas" else "-",
         "inside " * (runtime.linkage == "static") + file_name(runtime.paths[0]),

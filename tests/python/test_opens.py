@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from auditor import AuditError
+from tests.support.command import linkaudit
 
 PREAMBLE = "import ctypes, ctypes.util, glob, os, pathlib, sys\nhere = os.path.dirname(__file__)\n"
 
@@ -143,3 +144,11 @@ def test_a_variable_that_the_code_sets_reaches_the_runtime(env, source, threads)
     env.module("app.py", f"import os\n{source}\nimport parallel")
     budget = env.audit("app", env={"OMP_NUM_THREADS": "5"}, workers=1, cores=8).processes[0].thread_budget
     assert [pool.threads for pool in budget.pools] == [threads]
+
+
+def test_a_runtime_that_is_only_possible_is_marked(env):
+    env.module("app/__init__.py")
+    env.extension("app/parallel", calls=["GOMP_parallel"], flags=["-lgomp"])
+    assert [runtime.certain for runtime in env.audit("app").processes[0].runtimes] == [False]
+    assert "GNU OpenMP (possible)" in linkaudit("imports", "app", "--python", env.folder).stdout
+    assert [runtime.certain for runtime in env.audit("app.parallel").processes[0].runtimes] == [True]
