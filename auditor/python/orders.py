@@ -7,7 +7,10 @@ so it is enough to try one order for each way of arranging the pairs that can.
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
+from auditor.elf.file import ElfFile
+from auditor.elf.symbols import STB_GLOBAL
 from auditor.globs import words
+from auditor.loader.binding import References
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
 from auditor.runtimes.opening import openings
@@ -18,75 +21,90 @@ Pair = tuple[str, str]
 
 
 class Footprint:
-    """What one import leaves in a process."""
+    """What one import is certain to leave in a process."""
 
     def __init__(self, process: Process, steps: Sequence[Step], recogniser: Recogniser) -> None:
         self._process = process
+        self._recogniser = recogniser
         self._variables = {step.name for step in steps if isinstance(step, SetVariable)}
-        self._loaded = {mapped.file: mapped for mapped in process.objects if mapped.groups[0].load}
+        self._loaded = {each.file: each for each in process.objects if each.groups[0].load and each.certain}
         self._globals = [mapped.file for mapped, group in process.global_scope.items() if group.load]
-        self._openings = {
-            file: found for file, mapped in self._loaded.items() if (found := openings(recogniser, mapped))
-        }
+        self._openings = {file: found for file, each in self._loaded.items() if (found := openings(recogniser, each))}
         called = {step.path for step in steps if isinstance(step, Load) and step.first_use == "now"}
-        groups = (group for file in self._openings for group in self._loaded[file].groups[:1])
-        self._undecided = any(group.load and group.load.path not in called for group in groups)
+        first_loads = (self._loaded[file].groups[0].load for file in self._openings)
+        self._undecided = any(load and load.path not in called for load in first_loads)
         """Whether a runtime that opens more files may be first called only after other imports."""
 
-    def affects(self, later: "Footprint") -> bool:
-        """Whether importing this module first can change what the later one loads, or how that binds."""
+    def overlaps(self, later: "Footprint") -> bool:
+        """Whether both set a variable, use a name or load a file, each in its own way, so that only one prevails."""
+        named, own = self._process.map.named, self._loaded
+        names = ((name, file) for file, mapped in later._loaded.items() for name in (mapped.name, file.soname) if name)
         return (
             any(self._process.env[name] != later._process.env[name] for name in self._variables & later._variables)
-            or self._takes_a_name(later)
-            or self._steers_a_runtime(later)
-            or any(self._rebinds(mapped, later._process) for mapped in later._loaded.values())
+            or any((taken := named(name)) and taken.file is not file for name, file in names)
+            or any(named(failure.name) for failure in later._process.map.failures)
+            or any(self._judged(own[file]) != later._judged(later._loaded[file]) for file in own.keys() & later._loaded)
         )
 
-    def _takes_a_name(self, later: "Footprint") -> bool:
-        named = self._process.map.named
-        return any(
-            (taken := named(mapped.name)) and taken.file is not file for file, mapped in later._loaded.items()
-        ) or any(named(failure.name) for failure in later._process.map.failures)
+    def _judged(self, mapped: Mapped) -> set[object]:
+        """The strong references that a rule could object to: those unmet, or met by a runtime or by a global file.
+
+        Which copy of an inline C++ function a file gets also depends on the order, and harms nothing.
+        """
+        links = mapped.links
+        rows: list[tuple[ElfFile | None, References]] = [(None, links.unmet)]
+        for provider, references in links.providers.items():
+            is_intruder = provider in self._globals and self._process.by_file[provider] not in mapped.closure()
+            judged = [references] if is_intruder else self._recogniser.runtime_calls(references).values()
+            rows += [(provider, each) for each in judged]
+        strong = {(provider, each) for provider, row in rows for each in row if each.symbol.binding == STB_GLOBAL}
+        return {*strong, *(opened.file for opened in mapped.opens if mapped.file in self._openings)}
+
+    def steers(self, later: "Footprint") -> bool:
+        """Whether this module changes what a runtime of the later one opens, or takes over references of its files."""
+        theirs = (mapped for file, mapped in later._loaded.items() if file not in self._loaded)
+        return self._steers_a_runtime(later) or any(self._captures(mapped, later._process) for mapped in theirs)
 
     def _steers_a_runtime(self, later: "Footprint") -> bool:
         for file, found in later._openings.items():
+            if any(opening.variable in self._variables for opening in found):
+                return True
             probed = (name for opening in found for choice in opening.choices for name in words(choice.loaded))
             if (
-                any(opening.variable in self._variables for opening in found)
-                or (file in self._loaded and (self._undecided or later._undecided))
-                or (file in self._loaded and _opened(self._loaded[file]) != _opened(later._loaded[file]))
-                or ((file not in self._loaded or self._undecided) and any(map(self._process.map.named, probed)))
+                self._undecided or later._undecided
+                if file in self._loaded
+                else any(map(self._process.map.named, probed))
             ):
                 return True
         return False
 
-    def _rebinds(self, mapped: Mapped, process: Process) -> bool:
-        """A file that both load keeps the bindings of the first. Any other meets this module's global files."""
-        alone = mapped.links.providers
-        if shared := self._loaded.get(mapped.file):
-            return shared.links.providers != alone
+    def _captures(self, mapped: Mapped, process: Process) -> bool:
         if not self._globals:
             return False
-        scope = [member.file for member in (*process.groups[0].members, *process.scope(mapped))]
-        scope[len(process.groups[0].members) : 0] = self._globals
-        after = process.binder.bind(mapped.file, list(dict.fromkeys(scope))).providers
-        return any(after.get(file) != alone.get(file) for file in self._globals)
-
-
-def _opened(mapped: Mapped) -> list[str]:
-    return [opened.path for opened in mapped.opens]
+        host, rest = ([each.file for each in files] for files in (process.groups[0].members, process.scope(mapped)))
+        after = process.binder.bind(mapped.file, list(dict.fromkeys([*host, *self._globals, *rest]))).providers
+        before = mapped.links.providers
+        taken = (
+            each for file in self._globals for each in after.get(file, frozenset()) - before.get(file, frozenset())
+        )
+        return any(each.symbol.binding == STB_GLOBAL for each in taken)
 
 
 def interacting(footprints: Mapping[str, Footprint]) -> list[Pair]:
-    """The pairs whose order can matter: one affects the other, or both affect a third and so compete for it."""
-    affected = {
-        name: {other for other in footprints if other != name and footprint.affects(footprints[other])}
+    """The pairs whose order can matter. Two modules that both steer a third compete for it."""
+    steered = {
+        name: {other for other in footprints if other != name and footprint.steers(footprints[other])}
         for name, footprint in footprints.items()
     }
+
+    def affects(first: str, second: str) -> bool:
+        return second in steered[first] or footprints[first].overlaps(footprints[second])
+
+    pairs = combinations(footprints, 2)
     return [
-        (first, second)
-        for first, second in combinations(footprints, 2)
-        if second in affected[first] or first in affected[second] or affected[first] & affected[second]
+        (one, other)
+        for one, other in pairs
+        if affects(one, other) or affects(other, one) or steered[one] & steered[other]
     ]
 
 

@@ -68,6 +68,13 @@ def test_healthy_stacks_are_quiet(recipe, line, warnings):
     assert [finding.rule for finding in report.findings if finding.severity != "note"] == warnings
 
 
+@pytest.mark.parametrize(("recipe", "extra", "most"), [("stack", ["torch"], 2), ("conda-mkl", [], 1)])
+def test_few_orders_of_a_real_stack_can_differ(recipe, extra, most):
+    report = audit_imports("numpy", "scipy", "sklearn", extra, python=fetched(recipe), any_order=True)
+    assert report.passed
+    assert len(report.import_orders) == most
+
+
 def test_a_package_that_is_only_dispatched_on_is_left_out():
     (process,) = audit_imports("sklearn", python=fetched("stack")).processes
     assert not [each.path for each in process.objects if "/torch/" in each.path]
