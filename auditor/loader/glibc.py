@@ -28,7 +28,7 @@ class GlibcSearch(Search):
         return _TOKEN.sub(lambda token: values[token[1] or token[2]], name)
 
     def aliases(self, mapped: Mapped, name: str) -> list[str]:
-        names = [] if mapped is self.main else [name, mapped.opened_as]
+        names = [name] if mapped is self.main else [name, mapped.opened_as]
         return [*names, mapped.file.soname] if mapped.file.soname else names
 
     def requester(self, via: FoundVia, caller: Mapped) -> Mapped:

@@ -18,7 +18,7 @@ class LinkMap:
         self.failures: list[Failure] = []
         self.is_running = False
         """Whether start-up is over, so that files come in through dlopen."""
-        self._by_name = dict.fromkeys(search.aliases(main, main.opened_as), main)
+        self._by_name = dict.fromkeys(search.aliases(main, ""), main)  # The main program has an empty name.
         self._by_file: dict[ElfFile, Mapped] = {main.file: main} if knows_main_file else {}
 
     def named(self, name: str) -> Mapped | None:

@@ -22,7 +22,7 @@ class MuslSearch(Search):
         return name
 
     def aliases(self, mapped: Mapped, name: str) -> list[str]:
-        return [] if "/" in name else [os.path.basename(mapped.opened_as)]
+        return [] if "/" in name or mapped is self.main else [os.path.basename(mapped.opened_as)]
 
     def requester(self, via: FoundVia, caller: Mapped) -> Mapped:
         """dlopen acts for the main program, whoever calls it. A preload is the loader's own, which has no paths."""

@@ -30,6 +30,14 @@ def test_a_cycle_back_to_a_target_without_soname_loads_it_again_since_2_31(syste
     assert agreed.ldd(app).among(app, b) == ([app, b, app] if system.glibc >= (2, 31) else [app, b])
 
 
+@only_on("glibc-2.28")
+def test_a_name_that_led_to_the_target_is_remembered(build, agreed):
+    other = build.library("two/libapp.so")
+    user = build.library("libuser.so", needs=[other], runpath="$ORIGIN/two")
+    app = build.library("libapp.so", soname=None, needs=["libapp.so", user], runpath="$ORIGIN")
+    assert agreed.ldd(app).among(app, other) == [app]
+
+
 def test_a_soname_satisfies_a_later_need(build, agreed):
     renamed = build.library("libvendored.so", soname="libx.so")
     other = build.library("libx.so")

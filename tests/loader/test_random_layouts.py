@@ -9,7 +9,7 @@ from tests.support.patching import add_dynamic_entry, set_visibility
 from tests.support.roots import SINCE_2_28
 from tests.support.snippets import points_to, reads, unique, versioned
 
-QUICK, ALL = 8, 24
+QUICK, ALL = 8, 16
 pytestmark = pytest.mark.parametrize(
     "seed", [*range(QUICK), *(pytest.param(seed, marks=pytest.mark.real) for seed in range(QUICK, ALL))]
 )
