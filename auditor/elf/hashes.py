@@ -7,6 +7,7 @@ every pair of symbols with set operations, so names are only decoded where keys 
 import sys
 from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 
 from auditor.elf.dynamic import Dynamic
 from auditor.elf.image import ElfError
@@ -21,6 +22,7 @@ _PIECE = 256
 _POWERS = [pow(33, exponent, _MASK + 1) for exponent in range(_PIECE + 1)]
 
 
+@lru_cache(maxsize=1 << 13)  # The modules of a Python process import the same few thousand names.
 def key_of(name: bytes) -> int:
     """The GNU hash of ``name``, with its lowest bit set.
 
