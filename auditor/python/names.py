@@ -80,6 +80,14 @@ class Names:
             return None
         return owner if owner.kind == "extension" else self.meaning(owner, name[len(owner.name) + 1 :], hops)
 
+    def alternatives(self, module: Module, name: str) -> list[Code]:
+        """The module's functions that ``name`` may stand for, if it loops over a table of them."""
+        source = self.source(module)
+        if not source.mentions((f"for {name} in ",)):
+            return []
+        words = _WORD.findall(" ".join(self.surroundings([Code(module, name)])))
+        return [Code(module, text) for word in dict.fromkeys(words) if (text := source.definition(word))]
+
     def origin(self, module: Module, name: str) -> str | None:
         """The absolute dotted name that one of the module's imports binds to ``name``."""
         return _bound(module, self.source(module), name)

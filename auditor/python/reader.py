@@ -22,6 +22,7 @@ _SIGNS = (*OPENERS, *_IMPORTERS, "environ[", "environ.setdefault", "putenv")
 _OPENS = re.compile("|".join(OPENERS))
 _TAKES_A_NAME = re.compile("|".join((*OPENERS, *_IMPORTERS)))
 _NEVER = re.compile(r"if (?:[\w.]*TYPE_CHECKING|__name__ == .__main__.):")
+_CALLS_EACH = re.compile(r"for (\w+) in .*:\s+(?:try:\s+)?(?:\w+ = )?\1\(\)")
 _NEEDS_NO_ARGUMENT = re.compile(r"\s*def \w+\(\s*(self,?\s*)?(\)|\w+(: [^,=]+)? ?=)")
 _DOES_NO_MATHS = re.compile(r"version|config|info|error|doc|register|^_*(get|set|is|has|add|init)(_|$)", re.IGNORECASE)
 
@@ -76,6 +77,7 @@ class Reader:
             self._matters[code] = (
                 any(map(code.text.__contains__, _SIGNS))
                 or ("import " in code.text and self._imports_matter(code))
+                or ("for " in code.text and bool(_CALLS_EACH.search(code.text)))
                 or any(self._call_leads_somewhere(code.module, name, depth) for name in calls_in(code.text))
             )
         return self._matters[code]
@@ -159,6 +161,9 @@ class Reader:
             case _ if isinstance(meaning, Code):
                 effects = self._once(meaning, _arguments(module, call, meaning))
                 yield from (replace(effect, chance=min(chance, effect.chance)) for effect in effects)
+            case [] if functions := self._names.alternatives(module, name):
+                effects = [effect for function in functions for effect in self._once(function, None)]
+                yield from (replace(effect, chance=Chance.POSSIBLE) for effect in effects)
             case _ if self.watches_calls:
                 yield from (Use(chance, path) for path in self._used(module, ast.unparse(call.func)))
 

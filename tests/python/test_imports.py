@@ -49,6 +49,7 @@ NEVER = {
 POSSIBLE = {
     "unknown condition": "import os\nif os.getpid():\n    import heavy",
     "loop over names": "for name in ('os', 'heavy'):\n    __import__(name)",
+    "table of functions": "def first():\n    import heavy\nchoices = [first]\nfor choice in choices:\n    choice()",
     "nested too deeply": "if 1:\n    import heavy\n    x = print" + ".__call__" * 1500 + "()",
 }
 
