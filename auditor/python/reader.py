@@ -45,6 +45,8 @@ class Reader:
         self._opens = opens
         self._version = version
         self._variables = variables
+        self._absolute: dict[str, list[Import]] = {}
+        """Import statements that mean the same in every module, and that many repeat."""
         self._matters: dict[Code, bool] = {}
         self._shared: dict[tuple[Code, Code | None], list[Effect]] = {}
         self._depth = 0
@@ -53,8 +55,12 @@ class Reader:
         effects: list[Effect] = []
         is_standard = self._names.is_standard(module)
         for statement in self._names.source(module).statements:
-            if found := plain_import(statement):
-                effects += self._imports.of_statement(module, found, Chance.CERTAIN)
+            if known := self._absolute.get(statement):
+                effects += known
+            elif found := plain_import(statement):
+                effects += (imports := self._imports.of_statement(module, found, Chance.CERTAIN))
+                if not found.origin.startswith("."):
+                    self._absolute[statement] = imports
             elif _NEVER.match(statement) and "\nel" not in statement:
                 continue
             elif "import " in statement or (not is_standard and self._leads_somewhere(Code(module, statement))):

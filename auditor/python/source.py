@@ -60,8 +60,7 @@ class Source:
     """One file, without its triple-quoted strings."""
 
     def __init__(self, content: bytes) -> None:
-        text = _without_long_strings(content).decode("utf-8-sig", "replace")
-        self.text = "\n" + (text.replace("\r\n", "\n") if "\r" in text else text)
+        self.text = "\n" + _without_long_strings(content).decode("utf-8-sig", "replace").replace("\r", "")
         self._searchable = stringzilla.Str(self.text)
 
     @cached_property
