@@ -1,5 +1,6 @@
 """Ask a real loader what it does. Nothing here uses the auditor."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,7 +52,8 @@ def ldd(system, target, env, cwd, relocate=False):
         result = system.run([system.interpreter, "--list", target], env, cwd)
         result.stdout = result.stdout.partition("\n")[2]  # A heading that names the loader, whether needed or not.
     else:
-        is_program = interpreter_of(system.outside(*system.real_paths([target], cwd).values()))
+        file = system.outside(*system.real_paths([target], cwd).values())
+        is_program = interpreter_of(file) and os.access(file, os.X_OK)
         tracing = {"LD_TRACE_LOADED_OBJECTS": "1", "LD_DEBUG": "files,libs"}
         if relocate:
             tracing |= {"LD_WARN": "1", "LD_BIND_NOW": "1", "LD_DEBUG": "files,libs,bindings"}
