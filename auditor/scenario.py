@@ -22,6 +22,8 @@ class Load(Struct, frozen=True, kw_only=True):
     """The path of the loaded file that calls dlopen, whose search paths apply. The host by default."""
     certain: bool = True
     """False for a load that may never happen, or whose failure is caught. It cannot fail the gate."""
+    named_in: str | None = None
+    """The option or file in which the user gave it as an input. There is no audit if the search finds nothing."""
     first_use: FirstUse = "now"
     """When its code is first called, which is when a runtime such as libmkl_rt opens more files: before the next
     step, after the last one, or either."""

@@ -21,6 +21,7 @@ rules:
       - The loader looks in {folders:all}.
     fix:
       - Install it, or add its folder to the RUNPATH of the file that needs it, as in -Wl,-rpath,'$ORIGIN/../lib'.
+      - If it comes in a wheel that {wheel} depends on, audit the two together.
     examples:
       fires: [[{fact: missing-library, name: libfoo.so.1, asked_as: need, certain: true}]]
       passes: [[{fact: missing-library, name: libcuda.so.1, asked_as: need, certain: true}]]

@@ -89,6 +89,9 @@ signatures:
           - {is: tbb, if: {needs: "libtbb*"}}
 
 traits:
+  # Runtimes ship these for debuggers, GPUs and NUMA machines, and do without any that cannot be loaded.
+  - name: optional-add-on
+    match: {soname: ["libtbbbind*", "libomptarget*", "libarcher*", "libompd*", "libiomp5_db*", "libur_*", "libumf*", "libtcm*"]}
   # Intel's and LLVM's runtimes announce themselves, to find a second copy. Copies that do so differently miss each other.
   - name: registers-in-shared-memory
     match: {imports: shm_open, text: __KMP_REGISTERED_LIB_}

@@ -106,7 +106,9 @@ rules:
     consequence: >-
       Each keeps its own pool of threads. A call such as omp_set_num_threads reaches only one, and regions that nest
       across them multiply their threads.
-    fix: Use builds that share one runtime, such as those of one distribution, or preload the newest so that it takes every call.
+    fix:
+      - Put {unifying_step} first. It makes its runtime global, which then takes the other's calls.
+      - Use builds that share one runtime, such as those of one distribution, or preload the newest so that it takes every call.
     examples:
       fires: [[{fact: pair, role: openmp, vendors: [gnu, gnu]}]]
       passes: [[{fact: pair, role: openmp, vendors: [gnu, gnu], taken_by_global: true}]]

@@ -9,7 +9,8 @@ import zipfile
 import pytest
 
 from auditor import audit
-from auditor.loader.root import Root, Sysroot
+from auditor.loader.root import Root
+from auditor.loader.sysroot import Sysroot
 from auditor.owners.lookup import owners_of
 
 

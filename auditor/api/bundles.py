@@ -1,24 +1,22 @@
 """Audit a folder or a wheel through its entry points: the files that nothing else in it needs."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from auditor.api.packages import Packages
 from auditor.api.session import Session, Simulation, Work
 from auditor.elf.file import ElfFile
 from auditor.errors import TargetError
 from auditor.facts.audit import UnusedRuntime
 from auditor.facts.base import Evidence
-from auditor.inputs.bundle import Bundle, Member
+from auditor.inputs.bundle import Bundle
 from auditor.inputs.named import NamedInputs
 from auditor.loader.process import Process
 from auditor.model import Unaudited
 from auditor.printable import decoded
 from auditor.runtimes.recognition import Identity
-
-_TEST = re.compile(r"(?:^|[/_-])tests?(?:$|[/_-])")
 
 
 def simulate_bundles(bundles: list[Bundle], session: Session, inputs: NamedInputs, work: Work) -> None:
@@ -46,6 +44,7 @@ class _Explorer:
     def __init__(self, bundles: list[Bundle], session: Session, inputs: NamedInputs) -> None:
         self._session = session
         self._inputs = inputs
+        self._packages = Packages(session)
         self._homes = {file: bundle for bundle in reversed(bundles) for file in bundle.files}
         self._files = list(dict.fromkeys(file for bundle in bundles for file in bundle.files))
         self.simulations: list[Simulation] = []
@@ -78,15 +77,14 @@ class _Explorer:
             if id(bundle) not in has_other_work:
                 self._simulate([file])
             elif not bundle.is_wheel:
-                self._simulate([file], certain=not _is_in_python_package(bundle.files[file], bundle))
+                self._simulate([file], certain=not self._packages.site_of(bundle.files[file]))
 
     def _simulate(self, files: list[ElfFile], certain: bool = True) -> None:
         for file in self._session.progress(files):
-            bundle = self._homes[file]
-            member = bundle.files[file]
+            member = self._homes[file].files[file]
             scenario = self._inputs.of_file(member.path, member.name, member.key)
-            is_used = certain and not _is_stray_test(file, member, bundle)
-            simulation = self._session.simulate(replace(scenario, certain=is_used))
+            is_optional = not certain or self._session.recogniser.has_trait(file, "optional-add-on")
+            simulation = self._packages.simulate(replace(scenario, certain=not is_optional), member)
             self.simulations.append(simulation)
             self._entries.add(file)
             self._note(simulation.subject.process)
@@ -130,13 +128,3 @@ class _Explorer:
                     role=identity.signature.kind,
                     vendor=identity.signature.vendor,
                 )
-
-
-def _is_in_python_package(member: Member, bundle: Bundle) -> bool:
-    beside = os.path.join(os.path.dirname(member.path), "__init__.py")
-    return bundle.is_wheel or "-packages/" in member.path or os.path.exists(beside)
-
-
-def _is_stray_test(file: ElfFile, member: Member, bundle: Bundle) -> bool:
-    """Packages ship test programs that only ever ran in their build trees, and that no import touches."""
-    return file.is_program and bool(_TEST.search(member.key)) and _is_in_python_package(member, bundle)

@@ -4,9 +4,9 @@ import os
 
 from auditor.api.check import Path, audit
 from auditor.api.session import Session
-from auditor.difference import Difference
 from auditor.documents.jsonfile import read_json
 from auditor.model import Report
+from auditor.model.difference import Difference
 from auditor.policy.comparison import compare
 from auditor.printable import decoded
 

@@ -19,6 +19,7 @@ from auditor.globs import words
 from auditor.inputs.named import NamedInputs
 from auditor.loader.machine import Machine
 from auditor.model import Finding, Report
+from auditor.model.repair import Repair
 from auditor.policy.findings import Findings
 from auditor.policy.suppression import Suppressions
 from auditor.printable import decoded
@@ -31,7 +32,6 @@ from auditor.repair.planning import Plan, plan_repair
 from auditor.repair.preview import Overlay
 from auditor.repair.verification import content_differences, resolution_differences
 from auditor.repair.workarounds import find_workarounds
-from auditor.repair_model import Repair
 from auditor.scenario import Scenario
 
 R = TypeVar("R", bound=Struct)

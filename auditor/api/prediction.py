@@ -10,12 +10,13 @@ from auditor.elf.symbols import STB_WEAK
 from auditor.environment import relevant
 from auditor.errors import UsageError
 from auditor.facts.subject import Subject
+from auditor.inputs.bundle import is_named_as_library
 from auditor.inputs.named import NamedInputs
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
 from auditor.loader.versions import missing_versions
 from auditor.python.environment import Environment
-from auditor.python.files import Files, is_shared_object
+from auditor.python.files import Files
 from auditor.python.importer import Importer
 from auditor.python.interpreter import find_interpreter
 from auditor.python.profiles import profiles_of
@@ -37,7 +38,7 @@ class Predictor:
         self._inputs = NamedInputs(session.machine, session.options)
         libraries = list(session.machine.platform_of(interpreter.program).cache)
         for folder in filter(None, variables.get("LD_LIBRARY_PATH", "").split(":")):
-            libraries += sorted(filter(is_shared_object, files.listing(os.path.join(files.root.cwd, folder)).files))
+            libraries += sorted(filter(is_named_as_library, files.listing(os.path.join(files.root.cwd, folder)).files))
         path = search_path(files, interpreter, variables)
         self._environment = Environment(files, path, interpreter, profiles_of(session.catalog), libraries, variables)
 

@@ -18,7 +18,8 @@ from auditor.facts.subject import Subject, name_of
 from auditor.globs import words
 from auditor.inputs.expectations import checked_expectations
 from auditor.loader.machine import Machine
-from auditor.loader.root import Root, Sysroot
+from auditor.loader.root import Root
+from auditor.loader.sysroot import Sysroot
 from auditor.model import Finding, Report, Summary, Unaudited
 from auditor.options import Ignore, Options
 from auditor.policy.findings import Findings

@@ -7,7 +7,7 @@ from auditor.api.session import Session
 from auditor.errors import UsageError
 from auditor.explain.libraries import explain_libraries
 from auditor.explain.symbols import explain_symbols, symbol_finder
-from auditor.explanation import Explanation, ProcessAnswer
+from auditor.model.explanation import Explanation, ProcessAnswer
 from auditor.printable import decoded
 
 

@@ -3,16 +3,19 @@
 from elftools.elf import enums
 from msgspec import Struct
 
-from auditor.elf.image import Bytes, ElfError
+from auditor.elf.image import Bytes, ElfError, OtherSystem
 from auditor.elf.layout import Layout, layout_of
 
 MAGIC = b"\x7fELF"
 
 _MACHINES = {number: name[3:].lower() for name, number in enums.ENUM_E_MACHINE.items() if name.startswith("EM_")}
 _TYPES = {number: name for name, number in enums.ENUM_E_TYPE.items()}
-_OTHER_FORMATS = {
+_OTHER_SYSTEMS = {
     (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xfe\xed\xfa", b"\xca\xfe\xba\xbe"): "a Mach-O (macOS) binary",
     (b"MZ",): "a PE (Windows) binary",
+}
+_OTHER_FORMATS = {
+    **_OTHER_SYSTEMS,
     (b"!<arch>\n", b"!<thin>\n"): "a static archive",
     (b"/* GNU ld script", b"INPUT", b"GROUP", b"OUTPUT_FORMAT"): "a linker script",
     (b"#!",): "a script",
@@ -46,7 +49,8 @@ def read_header(data: Bytes) -> Header:
     start = data[:32]
     if not start.startswith(MAGIC):
         known = [f", but {name}" for magics, name in _OTHER_FORMATS.items() if start.startswith(magics)]
-        raise ElfError("not an ELF file" + "".join(known) if start else "the file is empty")
+        error = OtherSystem if any(map(start.startswith, _OTHER_SYSTEMS)) else ElfError
+        raise error("not an ELF file" + "".join(known) if start else "the file is empty")
     if len(start) < 32:
         raise ElfError("truncated: the file ends inside the ELF header")
     if start[4] not in (1, 2) or start[5] not in (1, 2):

@@ -21,6 +21,10 @@ class NotLoadable(ElfError):
     """A sound ELF file that is not meant for the loader, such as an object file."""
 
 
+class OtherSystem(ElfError):
+    """A binary for another operating system."""
+
+
 class Image:
     """A file's content. ``data`` may be unmapped between uses, so do not keep it."""
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 
-from auditor.explanation import LibraryAnswer
 from auditor.facts.subject import Subject, name_of
 from auditor.globs import matcher
 from auditor.loader.mapped import Mapped
+from auditor.model.explanation import LibraryAnswer
 from auditor.printable import decoded
 
 _HOW = {

@@ -6,11 +6,11 @@ from functools import cache
 from auditor.demangle import demangle
 from auditor.elf.file import ElfFile
 from auditor.elf.symbols import STB_GNU_UNIQUE, STV_PROTECTED, Reference
-from auditor.explanation import Lookup, Loser, SymbolAnswer
 from auditor.facts.subject import Subject, name_of
 from auditor.globs import is_glob, matcher
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
+from auditor.model.explanation import Lookup, Loser, SymbolAnswer
 
 
 def symbol_finder(pattern: str) -> Callable[[ElfFile], list[str]]:

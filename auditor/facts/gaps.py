@@ -29,12 +29,10 @@ class Gap(Fact, frozen=True, kw_only=True):
                 for failure in subject.process.map.failures
                 if failure.needed_by in parts and failure.load and failure.name == failure.load.path
             ]
-            # What a runtime opens by itself is bound lazily, and may name much that is never called.
             unmet = {
                 mapped: facts
                 for mapped in parts
-                if not subject.is_self_opened(mapped)
-                and (facts := [fact for fact in MissingSymbol.of(subject, mapped) if not _is_explained(fact)])
+                if (facts := [fact for fact in MissingSymbol.of(subject, mapped) if not _is_explained(fact)])
             }
             if not unopened and not unmet:
                 continue
@@ -53,4 +51,5 @@ class Gap(Fact, frozen=True, kw_only=True):
 
 
 def _is_explained(fact: MissingSymbol) -> bool:
-    return fact.host_may_supply or fact.library_missing
+    # What a runtime opens by itself is bound lazily, and names much that is never called. Its threads are started.
+    return fact.host_may_supply or fact.library_missing or (fact.self_opened and fact.family != "openmp")

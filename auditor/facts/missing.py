@@ -8,6 +8,7 @@ from auditor.facts.base import Evidence, Fact, Texts, Vendor
 from auditor.facts.subject import Subject, name_of
 from auditor.loader.mapped import Failure, Mapped
 from auditor.loader.versions import file_with_versions, missing_versions
+from auditor.model import IN_WHEEL
 
 
 class MissingLibrary(Fact, frozen=True, kw_only=True):
@@ -23,6 +24,7 @@ class MissingLibrary(Fact, frozen=True, kw_only=True):
     refused: Annotated[bool, "Whether the search ends on a file that the loader will not take."]
     refused_path: Annotated[str, "That file."]
     reason: Annotated[str, "Why it is refused."]
+    wheel: Annotated[str, "The wheel that holds the file that asks, if one does."]
     host_known: Annotated[bool, "Whether the process has a program, so that all its earlier loads are known."]
     certain: Annotated[bool, "Whether the load is sure to happen."]
 
@@ -47,9 +49,15 @@ class MissingLibrary(Fact, frozen=True, kw_only=True):
                 refused=failure.refused is not None,
                 refused_path=refused_path,
                 reason=failure.refused or "",
+                wheel=_wheel_of(subject.path(requester)) if requester else "",
                 host_known=subject.has_known_host,
                 certain=failure.load is None or failure.load.certain,
             )
+
+
+def _wheel_of(path: str) -> str:
+    wheel, marker, _ = path.partition(IN_WHEEL)
+    return f"{wheel}.whl" if marker else ""
 
 
 def _asked_as(failure: Failure) -> Literal["need", "dlopen", "preload", "auxiliary"]:

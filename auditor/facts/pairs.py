@@ -26,6 +26,7 @@ class Pair(Fact, frozen=True, kw_only=True):
     first_path: Annotated[str, "The real path of the first."]
     second_path: Annotated[str, "The real path of the other."]
     second_needed_by: Annotated[str, "The file that brings the other in."]
+    unifying_step: Annotated[str, "If both have one vendor, the step that puts the later one in the global scope."]
     holder: Annotated[str, "A target or load whose own closure holds both, with what its runtimes open."]
     one_closure: Annotated[bool, "Whether there is such a holder."]
     both_called: Annotated[bool, "Whether each has calls bound to it."]
@@ -53,6 +54,7 @@ class Pair(Fact, frozen=True, kw_only=True):
                 first_path=subject.path(first.main),
                 second_path=subject.path(second.main),
                 second_needed_by=name_of(second.main.needed_by) if second.main.needed_by else "",
+                unifying_step=_global_step(subject, second.main) if first.vendor == second.vendor else "",
                 holder=name_of(holder) if holder else "",
                 one_closure=holder is not None,
                 both_called=bool(inventory.callers(first) and inventory.callers(second)),
@@ -70,6 +72,13 @@ def _takes_over(subject: Subject, taker: Instance, other: Instance) -> bool:
     inventory = subject.inventory
     is_spare = subject.is_self_opened(other.main) and not inventory.callers(other)
     return taker.main in subject.process.global_scope and (is_spare or inventory.is_idle(other))
+
+
+def _global_step(subject: Subject, mapped: Mapped) -> str:
+    group = subject.process.global_scope.get(mapped)
+    if not group or not group.load or group.load.caller:
+        return ""
+    return group.load.label or f"loading {name_of(group.root)}"
 
 
 def _holder(subject: Subject, first: Instance, second: Instance) -> Mapped | None:

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Annotated, Self
 
 from auditor.catalog.families import Family
+from auditor.elf.file import ElfFile
 from auditor.elf.symbols import STB_WEAK, Reference
 from auditor.facts.base import Evidence, Fact, FamilyName, Texts, Vendor, symbol_names
 from auditor.facts.subject import Subject, name_of
@@ -63,6 +64,7 @@ def _grouped(subject: Subject, consumer: Mapped) -> dict[tuple[Family, bool], li
         return {}
     already_reported = {version for _, version in missing_versions(subject.process, consumer)}
     is_plugin = _is_plugin(subject, consumer)
+    in_every_host = _in_every_host(subject)
     grouped: dict[tuple[Family, bool], list[Reference]] = {}
     for reference in sorted(unmet, key=lambda reference: reference.symbol.name):
         if reference.symbol.version in already_reported:
@@ -72,7 +74,7 @@ def _grouped(subject: Subject, consumer: Mapped) -> dict[tuple[Family, bool], li
             family.nature == "host"
             or subject.is_part_alone
             or (is_plugin and reference.symbol.version is None and not family.runtime)
-            or _is_in_every_host(subject, reference)
+            or any(subject.process.binder.satisfies(file, reference) for file in in_every_host)
         )
         grouped.setdefault((family, from_host), []).append(reference)
     return grouped
@@ -99,10 +101,10 @@ def _is_in_private_folder(subject: Subject, mapped: Mapped) -> bool:
     return not platform.is_system(mapped.path) and any(map(platform.is_system, folders))
 
 
-def _is_in_every_host(subject: Subject, reference: Reference) -> bool:
+def _in_every_host(subject: Subject) -> list[ElfFile]:
     process = subject.process
     found = (process.map.search.find(name, process.main) for name in _IN_EVERY_HOST)
-    return any(isinstance(each, Found) and process.binder.satisfies(each.file, reference) for each in found)
+    return [each.file for each in found if isinstance(each, Found)]
 
 
 def _definers(subject: Subject, references: list[Reference]) -> list[Mapped]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from auditor.elf.file import ElfFile
 from auditor.elf.header import MAGIC
-from auditor.elf.image import ElfError, NotLoadable
+from auditor.elf.image import ElfError, NotLoadable, OtherSystem
 from auditor.errors import TargetError
 from auditor.loader.machine import Machine
 
@@ -39,7 +39,7 @@ class Bundle(Struct, kw_only=True):
     """The names that another file could need each by."""
     damaged: dict[Member, str] = {}
     foreign: dict[Member, str] = {}
-    """Files for which the root has no loader."""
+    """Files for another system, or for which the root has no loader."""
 
     def add(self, member: Member, machine: Machine) -> None:
         """Sort a file that `is_binary` has accepted."""
@@ -50,6 +50,8 @@ class Bundle(Struct, kw_only=True):
             pass
         except OSError as error:
             self.damaged[member] = error.strerror or "unreadable"
+        except OtherSystem as error:
+            self.foreign[member] = str(error)
         except ElfError as error:
             self.damaged[member] = str(error)
         except TargetError as error:
@@ -72,4 +74,4 @@ def is_binary(name: str, read: Callable[[int], bytes]) -> bool:
 
 
 def is_named_as_library(name: str) -> bool:
-    return _LIBRARY_NAME.search(name) is not None
+    return ".so" in name and _LIBRARY_NAME.search(name) is not None

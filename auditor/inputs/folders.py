@@ -27,7 +27,7 @@ def read_folder(path: str, name: str, machine: Machine) -> Bundle:
             bundle.add(member(key), machine)
     # Links come last, so that a file is known by its own name. A link may also lead out, as in a Spack view.
     for link in links:
-        if root.exists(link.path) and os.path.isfile(outside := root.outside(link.path)) and _holds_binary(outside):
+        if root.is_file(link.path) and _holds_binary(root.outside(link.path)):
             bundle.add(link, machine)
     return bundle
 

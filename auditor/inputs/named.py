@@ -52,8 +52,8 @@ class NamedInputs:
             if path and "/" not in mode and not os.path.lexists(given):
                 raise UsageError(f"--load {given}: {unknown('mode', mode, get_args(Mode))}")
             mode, path = "local", given
-        is_for_search = "/" not in path and not os.path.lexists(path) and self._machine.can_find(path)
-        return Load(path=path if is_for_search else self.locate(path), mode=cast(Mode, mode))
+        is_for_search = path and "/" not in path and not os.path.lexists(path)
+        return Load(path=path if is_for_search else self.locate(path), mode=cast(Mode, mode), named_in="--load")
 
     def _find_host(self, given: str) -> str:
         from shutil import which

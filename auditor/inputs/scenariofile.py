@@ -61,7 +61,7 @@ def read_scenarios(path: str, machine: Machine, catalog: Catalog) -> list[Scenar
     """The processes in a file. None inherits the caller's variables, so a replay is the same in any shell."""
     source = YamlFile(path)
     content = source.as_record(ScenarioFile)
-    reader = _Reader(os.path.dirname(os.path.abspath(path)), machine, catalog)
+    reader = _Reader(path, machine, catalog)
     blank = Scenario(name=path, key=os.path.basename(path), inherits_env=False, cwd=reader.home)
     with source.checking():
         shared = reader.extended(blank, content)
@@ -81,10 +81,11 @@ def _complete(scenario: Scenario) -> Scenario:
 
 
 class _Reader:
-    """Turns entries into scenarios. Relative paths start at ``folder``; absolute ones are inside the root."""
+    """Turns entries into scenarios. Relative paths start at the file; absolute ones are inside the root."""
 
-    def __init__(self, folder: str, machine: Machine, catalog: Catalog) -> None:
-        self._folder = os.path.realpath(folder)
+    def __init__(self, path: str, machine: Machine, catalog: Catalog) -> None:
+        self._path = path
+        self._folder = os.path.realpath(os.path.dirname(os.path.abspath(path)))
         self._machine = machine
         self._root = machine.root
         self._catalog = catalog
@@ -137,6 +138,7 @@ class _Reader:
             lazy=entry.lazy,
             caller=entry.caller and self._caller(entry.caller, (*place, "caller")),
             certain=not entry.optional,
+            named_in=None if entry.name else self._path,
             first_use=entry.first_use,
         )
         return [load]
@@ -150,7 +152,7 @@ class _Reader:
         return StepEntry(path=given)
 
     def _library(self, given: str, optional: bool, place: Place) -> str:
-        if "/" not in given and not self._is_beside(given) and self._machine.can_find(given):
+        if "/" not in given and not self._is_beside(given):
             return given
         path = self._inside(given, place)
         if not optional:

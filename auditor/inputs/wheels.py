@@ -5,10 +5,13 @@ import os
 import tempfile
 import weakref
 import zlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+from auditor.documents.files import check_size
 from auditor.elf.image import Bytes, Image
 from auditor.errors import TargetError
 from auditor.inputs.bundle import is_binary, may_be_binary
@@ -24,27 +27,39 @@ class Wheel:
     def __init__(self, path: str) -> None:
         self.path = path
         self.name = os.path.basename(path)
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise TargetError(path, "not a regular file")
+        with self._reading():
+            self._archive = ZipFile(path)
+            weakref.finalize(self, self._archive.close)
+            self.members = [info.filename for info in self._archive.infolist() if not info.is_dir()]
+            self._refuse_escapes()
+            self.images = self._inflate(self._binaries())
+            """The binaries, by member."""
+
+    def read(self, member: str, limit: int) -> bytes:
+        check_size(f"{self.path}!{member}", self._archive.getinfo(member).file_size, limit)
+        with self._reading():
+            return self._archive.read(member)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
         try:
-            if os.path.exists(path) and not os.path.isfile(path):
-                raise TargetError(path, "not a regular file")
-            with ZipFile(path) as archive:
-                self.members = [info.filename for info in archive.infolist() if not info.is_dir()]
-                self._refuse_escapes()
-                self.images = self._inflate(archive, self._binaries(archive))
+            yield
         except OSError as error:
-            raise TargetError(path, error.strerror or str(error)) from None
+            raise TargetError(self.path, error.strerror or str(error)) from None
         except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-            raise TargetError(path, f"not a readable wheel: {error or 'it ends too soon'}") from None
+            raise TargetError(self.path, f"not a readable wheel: {str(error) or 'it ends too soon'}") from None
 
     def _refuse_escapes(self) -> None:
         for member in self.members:
             if member.startswith(("/", "\\")) or ".." in member.replace("\\", "/").split("/"):
                 raise TargetError(self.path, f"refused: the member {member} would be installed outside the wheel")
 
-    def _binaries(self, archive: ZipFile) -> list[ZipInfo]:
+    def _binaries(self) -> list[ZipInfo]:
         binaries = []
-        for info in map(archive.getinfo, filter(may_be_binary, dict.fromkeys(self.members))):
-            with archive.open(info) as member:
+        for info in map(self._archive.getinfo, filter(may_be_binary, dict.fromkeys(self.members))):
+            with self._archive.open(info) as member:
                 if is_binary(info.filename, member.read):
                     binaries.append(info)
         # zipfile never gives more than the declared size, so the declared sizes can be trusted.
@@ -56,12 +71,12 @@ class Wheel:
             )
         return binaries
 
-    def _inflate(self, archive: ZipFile, binaries: list[ZipInfo]) -> dict[str, Image]:
+    def _inflate(self, binaries: list[ZipInfo]) -> dict[str, Image]:
         store = _Store()
         offsets = {info: store.reserve(info.file_size) for info in binaries}
 
         def inflate(info: ZipInfo) -> None:
-            with archive.open(info) as member:
+            with self._archive.open(info) as member:
                 offset = offsets[info]
                 while piece := member.read(_PIECE):
                     offset += store.write(piece, offset)

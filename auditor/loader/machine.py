@@ -43,12 +43,6 @@ class Machine:
             cause = f"{error}; pass --sysroot with the root of a system that it runs on"
             raise TargetError(self.root.display(path), cause) from None
 
-    def can_find(self, name: str) -> bool:
-        """Whether the root's own loader knows a library by this name."""
-        platform = self.platform_of(SHELL)
-        folders = platform.default_folders
-        return name in platform.cache or any(self.root.exists(f"{folder}/{name}") for folder in folders)
-
     def start(self, path: str, env: Mapping[str, str], cwd: str, via: FoundVia = "target") -> Process:
         """Run a program, or resolve a library as ldd does."""
         file, platform, real = self.read(path), self.platform_of(path), self.root.real(path)

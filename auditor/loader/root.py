@@ -4,15 +4,25 @@ import errno
 import os
 import stat
 from collections.abc import Hashable
+from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
+from auditor.documents.files import check_size
 from auditor.elf.file import ElfFile
 from auditor.elf.header import Header, read_header
 from auditor.elf.image import ElfError, Image
 from auditor.printable import decoded
 
-_MAX_LINKS = 40
-_MAX_CONFIGURATION = 64 << 20
+MAX_READ = 64 << 20
+
+
+class Listing(NamedTuple):
+    """The names in a folder. A link is also listed as what it leads to."""
+
+    files: set[str]
+    folders: set[str]
+    links: set[str]
 
 
 class Candidate:
@@ -97,14 +107,34 @@ class Root:
                 self._folders[path] = False
         return self._folders[path]
 
-    def read(self, path: str) -> bytes | None:
-        """The content of one of the loader's configuration files, if it can be read."""
+    def is_file(self, path: str) -> bool:
         try:
-            if os.path.isfile(outside := self.outside(path)):
-                with open(outside, "rb") as file:
-                    return file.read(min(os.path.getsize(outside), _MAX_CONFIGURATION))
-        except OSError:
-            pass
+            return os.path.isfile(self.outside(path))
+        except (OSError, ValueError):
+            return False
+
+    def listing(self, folder: str) -> Listing:
+        """What a folder holds. One that cannot be listed is empty."""
+        listing = Listing(set(), set(), set())
+        with suppress(OSError, ValueError):
+            for entry in list(os.scandir(self.outside(folder))):
+                if entry.is_symlink():
+                    listing.links.add(entry.name)
+                    path = f"{folder}/{entry.name}"
+                    is_file, is_folder = self.is_file(path), self.is_folder(path)
+                else:
+                    is_file, is_folder = entry.is_file(), entry.is_dir()
+                if is_file or is_folder:
+                    (listing.files if is_file else listing.folders).add(entry.name)
+        return listing
+
+    def read(self, path: str) -> bytes | None:
+        """The content of a configuration or source file, if it can be read."""
+        with suppress(OSError, ValueError):
+            if stat.S_ISREG((status := os.stat(outside := self.outside(path))).st_mode):
+                check_size(self.display(path), status.st_size, MAX_READ)
+                with open(outside, "rb", buffering=0) as file:
+                    return file.read()
         return None
 
     def _resolve(self, path: str) -> str:
@@ -124,50 +154,19 @@ class Root:
         return (status.st_dev, status.st_ino), Candidate(Image.of_file(outside), status.st_mode)
 
 
-class Sysroot(Root):
-    """An unpacked container or a cross root. Absolute links and ``..`` stay inside it, as after chroot."""
+class Layer(Root):
+    """A root that adds to another, and otherwise is that other."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, base: Root) -> None:
         super().__init__()
-        self._folder = os.path.realpath(folder).rstrip("/")
+        self._base = base
 
     @property
     def cwd(self) -> str:
-        """The working folder if that lies inside, and otherwise the top."""
-        here = os.getcwd()
-        return here.removeprefix(self._folder) if here.startswith(self._folder + "/") else "/"
+        return self._base.cwd
 
     def enter(self, path: str) -> str:
-        """Raises `ValueError` for a path that does not lead into the root."""
-        parts = os.path.join(os.getcwd(), path).split("/")
-        for depth in range(1, len(parts) + 1):
-            reached = os.path.realpath("/".join(parts[:depth]) or "/").rstrip("/") + "/"
-            rest = "/".join(parts[depth:])
-            # A path that passes through the root on its way out, as ../x does from within, does not enter it.
-            if reached.startswith(self._folder + "/") and not rest.startswith("../"):
-                return reached.removeprefix(self._folder) + rest
-        raise ValueError(path)
+        return self._base.enter(path)
 
     def outside(self, path: str) -> str:
-        return self._folder + self.real(path)
-
-    def _resolve(self, path: str) -> str:
-        resolved, pending, links = "", path.split("/")[::-1], 0
-        while pending:
-            name = pending.pop()
-            if name == "..":
-                resolved = resolved.rpartition("/")[0]
-            elif name not in ("", "."):
-                outside = f"{self._folder}{resolved}/{name}"
-                mode = os.lstat(outside).st_mode
-                if stat.S_ISLNK(mode):
-                    if (links := links + 1) > _MAX_LINKS:
-                        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-                    destination = os.readlink(outside)
-                    pending.extend(destination.split("/")[::-1])
-                    resolved = "" if destination.startswith("/") else resolved
-                elif pending and not stat.S_ISDIR(mode):
-                    raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
-                else:
-                    resolved += f"/{name}"
-        return resolved or "/"
+        return self._base.outside(path)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from auditor.difference import Change, Difference
 from auditor.model import FailOn, Finding, Report, Summary, file_name
+from auditor.model.difference import Change, Difference
 from auditor.policy.fingerprints import stable
 
 _Entries = Iterable[tuple[str, str]]

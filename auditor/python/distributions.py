@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from auditor.python.files import is_shared_object
+from auditor.inputs.bundle import is_named_as_library
 from auditor.python.finder import Finder, Module
 
 _REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
@@ -53,7 +53,7 @@ class Distributions:
 
     def _shared_objects(self, folder: str) -> list[str]:
         names = [line.partition(",")[0] for line in self._record(folder).split("\n") if ".so" in line]
-        return [os.path.normpath(f"{folder}/../{name}") for name in names if is_shared_object(name)]
+        return [os.path.normpath(f"{folder}/../{name}") for name in names if is_named_as_library(name)]
 
 
 def _normal(name: str) -> str:

@@ -6,10 +6,11 @@ from functools import cache, cached_property, partial
 
 from auditor.catalog.profiles import Profile
 from auditor.elf.file import ElfFile
+from auditor.inputs.bundle import is_named_as_library
 from auditor.python import compiled
 from auditor.python.distributions import Distributions
 from auditor.python.effects import Chance, Effect, Import, Open
-from auditor.python.files import Files, is_shared_object
+from auditor.python.files import Files
 from auditor.python.finder import Finder, Module
 from auditor.python.interpreter import Interpreter
 from auditor.python.libraries import Libraries
@@ -41,7 +42,7 @@ class Environment:
         self.finder = Finder(files, path, stdlib.rpartition("python")[2].replace(".", "") if stdlib else None)
         installed = {name: name for name in system_libraries}
         if interpreter and interpreter.prefix != "/usr":
-            own = filter(is_shared_object, files.listing(f"{interpreter.prefix}/lib").files)
+            own = filter(is_named_as_library, files.listing(f"{interpreter.prefix}/lib").files)
             installed |= {name: f"{interpreter.prefix}/lib/{name}" for name in sorted(own)}
         self.names = Names(self.finder, stdlib)
         self._distributions = Distributions(self.finder)
@@ -93,7 +94,7 @@ class Environment:
         """The extension modules in the projects of some imported modules."""
         root = self.files.root
         for folder in (folder for project in self._projects(modules) for folder in project.folders):
-            for path in self.files.below(folder, is_shared_object):
+            for path in self.files.below(folder, is_named_as_library):
                 is_candidate = path not in without and self.finder.extension_name(os.path.basename(path))
                 if is_candidate and compiled.is_extension(root, path):
                     yield path, root.open(path).file

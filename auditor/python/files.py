@@ -1,25 +1,14 @@
 """Look at an environment's files, by the names that they have inside the audited root."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from functools import cache
 
-from auditor.documents.files import read_bytes
 from auditor.errors import DocumentError
 from auditor.loader.root import Root
 
-MAX_FILE_BYTES = 64 << 20
-
-_SHARED_OBJECT = re.compile(r"\.so(\.\d+)*$")
 _NOT_CODE = frozenset({"__pycache__", "include", "test", "tests", "site-packages"})
-
-
-class Listing(NamedTuple):
-    files: set[str]
-    folders: set[str]
-    links: set[str]
 
 
 class Files:
@@ -27,44 +16,18 @@ class Files:
 
     def __init__(self, root: Root) -> None:
         self.root = root
-        self._listings: dict[str, Listing] = {}
-
-    def listing(self, folder: str) -> Listing:
-        if (listing := self._listings.get(folder)) is None:
-            listing = self._listings[folder] = Listing(set(), set(), set())
-            for entry in self._entries(folder):
-                if entry.is_symlink():
-                    listing.links.add(entry.name)
-                    path = f"{folder}/{entry.name}"
-                    is_file, is_folder = self.is_file(path), self.root.is_folder(path)
-                else:
-                    is_file, is_folder = entry.is_file(), entry.is_dir()
-                if is_file or is_folder:
-                    (listing.files if is_file else listing.folders).add(entry.name)
-        return listing
-
-    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        try:
-            return list(os.scandir(self.root.outside(folder)))
-        except (OSError, ValueError):
-            return []
-
-    def is_file(self, path: str) -> bool:
-        try:
-            return os.path.isfile(self.root.outside(path))
-        except (OSError, ValueError):
-            return False
+        self.listing = cache(root.listing)
+        self.is_file = root.is_file
 
     def read(self, path: str) -> bytes:
         """The content of a file that is known to exist."""
-        return read_bytes(self.root.outside(path), MAX_FILE_BYTES)
+        if (content := self.root.read(path)) is None:
+            raise DocumentError(f"{self.root.display(path)}: cannot be read")
+        return content
 
     def text(self, path: str) -> str:
         """One of the files that configure an environment. Python skips one that is absent or unreadable."""
-        try:
-            return self.read(path).decode("utf-8-sig", "surrogateescape") if self.is_file(path) else ""
-        except DocumentError:
-            return ""
+        return (self.root.read(path) or b"").decode("utf-8-sig", "surrogateescape")
 
     def glob(self, folder: str, pattern: str) -> list[str]:
         """The files and folders that match, sorted. Only ``pattern`` may hold wildcards."""
@@ -87,7 +50,3 @@ class Files:
             files, folders, links = self.listing(folder)
             pending += (f"{folder}/{name}" for name in sorted(folders - links - _NOT_CODE))
             yield from sorted(f"{folder}/{name}" for name in filter(wanted, files))
-
-
-def is_shared_object(name: str) -> bool:
-    return ".so" in name and bool(_SHARED_OBJECT.search(name))

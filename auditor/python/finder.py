@@ -7,7 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from auditor.python.files import Files, is_shared_object
+from auditor.inputs.bundle import is_named_as_library
+from auditor.python.files import Files
 from auditor.python.searchpath import SearchPath
 
 _EXTENSION_FILE = re.compile(r"(\w+)\.(?:cpython-(\d+t?)[\w-]*\.|abi3\.)?so")
@@ -105,7 +106,7 @@ class Finder:
         names = self.files.listing(folder).files
         if folder not in self._extensions:
             # Python prefers the longest suffix: a tagged one, then .abi3.so, then .so.
-            ranked = sorted(filter(is_shared_object, names), key=lambda file: (len(file), file))
+            ranked = sorted(filter(is_named_as_library, names), key=lambda file: (len(file), file))
             self._extensions[folder] = {key: file for file in ranked if (key := self.extension_name(file))}
         if extension := self._extensions[folder].get(stem):
             return Module(name, "extension", f"{folder}/{extension}", folders)

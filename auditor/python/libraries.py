@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from auditor.inputs.bundle import is_named_as_library
 from auditor.python.compiled import is_extension, read_elf
 from auditor.python.distributions import Distributions
-from auditor.python.files import is_shared_object
 from auditor.python.finder import Finder, Module
 from auditor.python.source import literals_in
 
@@ -63,7 +63,7 @@ class Libraries:
         shipped = self._shared_objects(self._finder.project(module))
         stems = set(map(_stem, literals)) - {""}
         prefixes = tuple(found[0] for literal in literals if (found := _START.match(os.path.basename(literal))))
-        exact = [path for name in filter(is_shared_object, literals) for path in self._exact(name, module, shipped)]
+        exact = [path for name in filter(is_named_as_library, literals) for path in self._exact(name, module, shipped)]
         paths = (
             exact
             or self._plain(path for path in shipped if _stem(path) in stems)
@@ -88,7 +88,7 @@ class Libraries:
         return [self._installed[known] for known in sorted(names, key=lambda known: (known.endswith(".so"), known))[:1]]
 
     def _find_shared_objects(self, project: Module) -> list[str]:
-        inside = [path for folder in project.folders for path in self._finder.files.below(folder, is_shared_object)]
+        inside = [path for folder in project.folders for path in self._finder.files.below(folder, is_named_as_library)]
         return list(dict.fromkeys([*inside, *self._distributions.shared_objects(project)]))
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from auditor.model import SEVERITIES, Finding, Report
+from auditor.model.repair import MovedBindings
 from auditor.repair.intent import keeps_intent
 from auditor.repair.outcome import Outcome, moved_bindings
-from auditor.repair_model import MovedBindings
 
 
 class Goal:

@@ -12,9 +12,9 @@ from auditor.elf.editing import needed_entries
 from auditor.globs import words
 from auditor.loader.mapped import Mapped
 from auditor.model import Finding
+from auditor.model.repair import Edit
 from auditor.repair.edits import locate
 from auditor.repair.outcome import Outcome
-from auditor.repair_model import Edit
 from auditor.runtimes.instances import Instance
 
 Change = tuple[Edit, ...]

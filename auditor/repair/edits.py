@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from auditor.elf.editing import Revision, needed_entries
 from auditor.elf.file import ElfFile
 from auditor.loader.search import NotFound
+from auditor.model.repair import Edit, VersionEdit
 from auditor.repair.outcome import Outcome
-from auditor.repair_model import Edit, VersionEdit
 
 CLEAR_EXECSTACK = Edit("clear-execstack")
 

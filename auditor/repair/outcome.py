@@ -9,7 +9,7 @@ from auditor.facts.subject import Subject
 from auditor.loader.mapped import Mapped
 from auditor.loader.versions import missing_versions
 from auditor.model import Finding
-from auditor.repair_model import MovedBindings
+from auditor.model.repair import MovedBindings
 from auditor.runtimes.instances import Instance
 
 Providers = dict[tuple[str, str], str | None]

@@ -6,12 +6,12 @@ from itertools import chain, combinations, islice
 from msgspec import Struct
 
 from auditor.elf.editing import Revision, needed_entries
+from auditor.model.repair import Edit
 from auditor.repair.acceptance import Goal
 from auditor.repair.bench import Bench
 from auditor.repair.candidates import Change, changes
 from auditor.repair.edits import CLEAR_EXECSTACK, revise
 from auditor.repair.outcome import Outcome
-from auditor.repair_model import Edit
 
 _MOST_TOGETHER = 2
 """A swap to MKL's GNU layer, say, helps only if libiomp5 is dropped as well."""

@@ -10,17 +10,16 @@ from auditor.elf.editing import Revision
 from auditor.elf.file import ElfFile
 from auditor.elf.segments import Segment, Segments
 from auditor.elf.symbols import SymbolTable
-from auditor.loader.root import Candidate, Root
+from auditor.loader.root import Candidate, Layer, Root
 
 _PF_W, _PF_R = 2, 4
 
 
-class Overlay(Root):
+class Overlay(Layer):
     """Another root, in which one file can be stood in for and one can be added."""
 
     def __init__(self, base: Root) -> None:
-        super().__init__()
-        self._base = base
+        super().__init__(base)
         self._stand_ins: dict[Candidate, Candidate] = {}
         self._added: dict[str, Candidate] = {}
 
@@ -32,16 +31,6 @@ class Overlay(Root):
     def add(self, path: str, file: ElfFile, mode: int) -> None:
         """Give ``file`` at ``path``, whatever is there now, and undo any earlier change."""
         self._stand_ins, self._added = {}, {self._entry(path): _candidate(file, mode)}
-
-    @property
-    def cwd(self) -> str:
-        return self._base.cwd
-
-    def enter(self, path: str) -> str:
-        return self._base.enter(path)
-
-    def outside(self, path: str) -> str:
-        return self._base.outside(path)
 
     def is_folder(self, path: str) -> bool:
         return self._base.is_folder(path)

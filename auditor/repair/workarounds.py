@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from auditor.globs import words
+from auditor.model.repair import Workaround
 from auditor.printable import decoded
 from auditor.repair.acceptance import Goal
 from auditor.repair.bench import Bench
 from auditor.repair.outcome import Outcome
 from auditor.repair.planning import Plan, with_plain_stack
-from auditor.repair_model import Workaround
 from auditor.runtimes.opening import openings
 from auditor.scenario import Load, Scenario
 

@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from auditor.demangle import demangle
-from auditor.difference import Change, Difference
+from auditor.model.difference import Change, Difference
 from auditor.report.phrases import count
 from auditor.report.terminal import Page
 from auditor.report.text import draw_errors, draw_finding

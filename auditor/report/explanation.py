@@ -2,8 +2,8 @@
 
 from typing import TextIO
 
-from auditor.explanation import Explanation, LibraryAnswer, SymbolAnswer
 from auditor.model import file_name
+from auditor.model.explanation import Explanation, LibraryAnswer, SymbolAnswer
 from auditor.report.phrases import some
 from auditor.report.terminal import Page
 

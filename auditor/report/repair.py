@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from auditor.model import file_name
-from auditor.repair_model import MovedBindings, Repair, VersionEdit
+from auditor.model.repair import MovedBindings, Repair, VersionEdit
 from auditor.report import text
 from auditor.report.phrases import COMMAND_PREFIX, count, some
 from auditor.report.terminal import Page

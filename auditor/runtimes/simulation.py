@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from auditor.errors import TargetError
 from auditor.loader.machine import SHELL, Machine
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
@@ -59,6 +60,8 @@ class _Player:
             next((mapped for mapped in process.objects if mapped.path == load.caller), None) if load.caller else None
         )
         if not (group := process.dlopen(load, caller)):
+            if load.named_in and load.certain and not process.map.failures[-1].refused:
+                raise TargetError(load.named_in, f"{load.path}: No such file, and the loader's search finds none")
             return
         if is_target:
             group.root.found_via = "target"

@@ -1,6 +1,8 @@
 """Wheels are audited as they would be once installed."""
 
 import os
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -112,3 +114,26 @@ def test_real_wheels_pass_and_list_their_runtimes(pattern, bundled, unused):
     assert {runtime.vendor for runtime in runtimes if ".whl!" in runtime.paths[0]} == bundled
     noted = (path for finding in report.findings if finding.rule == "runtime-unused" for path in finding.objects)
     assert set(map(os.path.basename, noted)) == unused
+
+
+def test_a_module_is_judged_after_what_its_package_loads_first(build, wheel):
+    core = build.library("libcore.so", defines=["core"])
+    base = {"base/__init__.py": b"from . import _C\n", "base/lib/libcore.so": core}
+    base["base/_C.so"] = build.library("_C.so", defines=["PyInit__C"], needs=[core], runpath="$ORIGIN/lib")
+    module = build.library("_ops.so", defines=["PyInit__ops"], calls=["core"], needs=[core])
+    for source, loads in ((b"import base\nfrom . import _ops\n", True), (b"from . import _ops\n", False)):
+        wheels = wheel("base-1.0", base), wheel("ops-1.0", {"ops/__init__.py": source, "ops/_ops.so": module})
+        site = build.root / f"site-{loads}"
+        for path in wheels:
+            with zipfile.ZipFile(path) as archive:
+                archive.extractall(site)
+        program = "import ctypes, sys; sys.argv[1:] and ctypes.CDLL('base/_C.so'); ctypes.CDLL('ops/_ops.so')"
+        real = subprocess.run([sys.executable, "-c", program, *["first"] * loads], cwd=site, capture_output=True)
+        assert audit(wheels).passed == audit(site).passed == (real.returncode == 0) == loads
+
+
+def test_an_optional_back_end_that_cannot_load_is_only_a_warning(build, wheel):
+    module = build.library("_gpu.so", defines=["PyInit__gpu"], needs=["libgone.so"])
+    source = b"try:\n    from . import _gpu\nexcept ImportError:\n    pass\n"
+    (finding,) = audit(wheel("app-1.0", {"app/__init__.py": source, "app/_gpu.so": module})).findings
+    assert (finding.rule, finding.severity) == ("library-missing", "warning")

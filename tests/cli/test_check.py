@@ -140,3 +140,11 @@ def test_an_audit_imports_only_what_it_needs(arguments, absent):
     imported = {line.rpartition("|")[2].strip() for line in log.stderr.decode().splitlines()}
     assert "yaml" in imported
     assert imported.isdisjoint(absent)
+
+
+def test_a_bare_load_is_searched_for_as_dlopen_would(build):
+    plugin = build.library("private/libplugin.so")
+    host = build.program("host", runpath="$ORIGIN/private")
+    for options in (["--host", host], ["--env", f"LD_LIBRARY_PATH={plugin.parent}"]):
+        (process,) = json_of("--load", "libplugin.so", *options)["processes"]
+        assert process["objects"][-1]["path"] == str(plugin)

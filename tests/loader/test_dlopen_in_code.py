@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from auditor.loader.machine import Machine
-from auditor.loader.root import Root, Sysroot
+from auditor.loader.root import Root
+from auditor.loader.sysroot import Sysroot
 from auditor.scenario import Load
 from tests.support import oracle
 from tests.support.snippets import reads

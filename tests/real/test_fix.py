@@ -7,7 +7,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from auditor.api.fix import fix
-from auditor.repair_model import Edit
+from auditor.model.repair import Edit
 from tests.real.callers import DYNAMIC_LOOP, GEMM, MKL_GEMM, SOLVE, TEAM, TEAM_AND_GEMM, calling, named
 from tests.real.runtimes import (
     FOUR_THREADS,

@@ -132,3 +132,11 @@ class TestSubset:
         trial = Trial(build, app)
         assert trial.provider(app, "dgesv_") == mklml()
         assert trial.verdicts() == []
+
+
+def test_a_layer_that_rt_opens_without_its_openmp_runtime(build):
+    app = link(build, "libapp.so", GEMM, mkl("rt", "mkl2021"))
+    broken = Trial(build, app, MKL_THREADING_LAYER="PGI")
+    assert "undefined symbol" in broken.run().output
+    assert broken.verdicts() == ["mkl-incomplete"]
+    assert Trial(build, app, MKL_THREADING_LAYER="GNU").verdicts() == []

@@ -4,7 +4,7 @@ import pytest
 
 from auditor.api.fix import fix
 from auditor.errors import AuditError
-from auditor.repair_model import Edit
+from auditor.model.repair import Edit
 from tests.support import roots
 from tests.support.build import Builder
 from tests.support.command import SAMPLES

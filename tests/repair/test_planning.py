@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from auditor import audit
 from auditor.api.fix import fix
-from auditor.repair_model import Edit, MovedBindings, VersionEdit
+from auditor.model.repair import Edit, MovedBindings, VersionEdit
 from tests.support.trial import Trial, verdicts
 
 MKL = "intel_lp64 sequential core"

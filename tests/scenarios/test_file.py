@@ -103,7 +103,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(scenario):
         ("loads:\n- path: plugin.so\n  mode: deepbnd", 4, "did you mean 'deepbind'?"),
         ("loads:\n- path: plugin.so\n  lasy: true", 4, "did you mean 'lazy'?"),
         ("loads:\n- global: plugin.so\n  mode: deepbind", 4, "contradicts"),
-        ("loads:\n- absent.so", 3, "absent.so: No such file"),
+        ("loads:\n- lib/absent.so", 3, "absent.so: No such file"),
         ("loads:\n- scenario.yaml", 3, "ELF"),
         ("loads:\n- mode: global", 3, "exactly one of"),
         ("loads:\n- {set: {A: b}, lazy: true}", 3, "no other key"),
@@ -114,7 +114,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(scenario):
         ("host: app\nexpect:\n  threading: paralel", 4, "did you mean 'parallel'?"),
         ("env: {A: b}", 1, "nothing to audit"),
         ("processes:\n- host: app\n- name: empty", 4, "nothing to audit"),
-        ("processes:\n- loads:\n  - absent.so", 4, "processes[0].loads[0]"),
+        ("processes:\n- loads:\n  - lib/absent.so", 4, "processes[0].loads[0]"),
     ],
 )
 def test_an_error_names_the_file_the_line_and_the_cause(scenario, text, line, cause):
@@ -129,3 +129,9 @@ def test_an_error_names_the_file_the_line_and_the_cause(scenario, text, line, ca
 def test_the_version_is_required(build, text):
     with pytest.raises(AuditError, match="version"):
         audit(scenario=build.write("scenario.yaml", text))
+
+
+def test_a_bare_name_that_the_search_does_not_find_is_an_error(tmp_path):
+    (path := tmp_path / "scenario.yaml").write_text("version: 1\nloads: [absent.so]\n")
+    with pytest.raises(AuditError, match=r"scenario\.yaml: absent\.so: No such file"):
+        audit(scenario=path)

@@ -1,0 +1,69 @@
+"""Judge a file of a Python package by how the package uses it, and not only by itself."""
+
+import os
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from auditor.api.session import Session, Simulation
+from auditor.facts.subject import Subject
+from auditor.facts.unmet import MissingSymbol
+from auditor.inputs.bundle import Member
+from auditor.scenario import Load, Scenario
+
+if TYPE_CHECKING:
+    from auditor.python.context import SitePackages
+
+_TEST = re.compile(r"(?:^|[/_-])tests?(?:$|[/_-])")
+
+
+class Packages:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._sites = cache(self._site_packages)
+
+    def site_of(self, member: Member) -> str | None:
+        """The folder on ``sys.path`` that a file lies under, if it belongs to a Python package."""
+        site, marker, _ = member.path.rpartition("-packages/")
+        if marker:
+            return f"{site}-packages"
+        found, folder = None, os.path.dirname(member.path)
+        for _ in range(member.key.count("/") + 1):
+            if self._session.machine.root.is_file(f"{folder}/__init__.py"):
+                found = os.path.dirname(folder)
+            folder = os.path.dirname(folder)
+        return found
+
+    def simulate(self, scenario: Scenario, member: Member) -> Simulation:
+        """The file by itself or, if it cannot load that way, as its package would have it."""
+        alone = self._session.simulate(scenario)
+        if not _cannot_load(alone.subject) or not (site := self.site_of(member)):
+            return alone
+        if self._session.machine.read(member.path).is_program:
+            # Packages ship test programs that only ever ran in their build trees, and that no import touches.
+            return self._session.simulate(replace(scenario, certain=False)) if _TEST.search(member.key) else alone
+        context = self._sites(site).context_of(member.path)
+        if context.steps:
+            host = None if scenario.program == member.path else scenario.program
+            steps = (*scenario.steps[:-1], *context.steps, Load(path=member.path))
+            after_import = self._session.simulate(replace(scenario, program=host, steps=steps))
+            if not _cannot_load(after_import.subject):
+                return after_import
+        return self._session.simulate(replace(scenario, certain=False)) if context.optional else alone
+
+    def _site_packages(self, folder: str) -> "SitePackages":
+        from auditor.python.context import SitePackages
+
+        return SitePackages(self._session.machine.root, self._session.catalog, folder)
+
+
+def _cannot_load(subject: Subject) -> bool:
+    """Whether the target's own load fails."""
+    process = subject.process
+    last = subject.scenario.steps[-1] if subject.scenario.steps else None
+    if any(failure.fatal and failure.load is last for failure in process.map.failures):
+        return True
+    members = (mapped for mapped in process.objects if mapped.groups[0].load is last)
+    return any(not fact.host_may_supply for mapped in members for fact in MissingSymbol.of(subject, mapped))
