@@ -22,6 +22,7 @@ lint: $(VENV)/.lint
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/.test
+	$(BIN)/python -m compileall -q auditor
 	$(BIN)/python -m benchmarks.run
 
 $(VENV)/.base: pyproject.toml

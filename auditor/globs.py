@@ -1,7 +1,8 @@
 """Shell-style patterns, in which ``*`` also crosses ``/``."""
 
+import re
 from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cache
 
 Words = str | tuple[str, ...]
@@ -24,7 +25,8 @@ def matcher(patterns: Words) -> Callable[[str], bool]:
     prefixes = tuple(glob[:-1] for glob in globs if glob.endswith("*") and not is_glob(glob[:-1]))
     others = [glob for glob in globs if glob[:-1] not in prefixes or not glob.endswith("*")]
     if others:
-        return lambda text: text in plain or text.startswith(prefixes) or any(fnmatchcase(text, g) for g in others)
+        compiled = cache(lambda: re.compile("|".join(map(translate, others))).match)
+        return lambda text: text in plain or text.startswith(prefixes) or compiled()(text) is not None
     return (lambda text: text in plain or text.startswith(prefixes)) if prefixes else plain.__contains__
 
 

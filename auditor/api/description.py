@@ -1,5 +1,7 @@
 """Describe a simulated process in the report's terms."""
 
+from operator import attrgetter
+
 from auditor import model
 from auditor.facts.subject import Subject, name_of
 from auditor.loader.mapped import Failure, Mapped
@@ -91,16 +93,16 @@ def _bindings(subject: Subject) -> tuple[model.Binding, ...]:
     paths: dict[object, str] = {file: subject.path(mapped) for file, mapped in subject.process.by_file.items()}
     bindings: list[model.Binding] = []
     for file, mapped in subject.process.by_file.items():
-        rows = {
-            (
-                reference.symbol.name,
-                version.name if (version := reference.symbol.version) else "",
-                paths.get(provider, ""),
-            )
-            for reference, provider in mapped.links.rows(file)
+        consumer, providers = paths[file], mapped.links.by_reference()
+        known = {
+            (each.symbol.name, version.name if (version := each.symbol.version) else "", paths.get(provider, ""))
+            for each in file.symbols.known_references()
+            for provider in [providers.get(each, file)]
         }
-        consumer = paths[file]
-        bindings += [
-            model.Binding(consumer, name, version or None, path or None) for name, version, path in sorted(rows)
+        rows = [model.Binding(consumer, name, version or None, path or None) for name, version, path in sorted(known)]
+        rows += [
+            model.Binding(consumer, name, version.name if version else None, consumer)
+            for name, version in file.symbols.other_lookups()
         ]
+        bindings += sorted(rows, key=attrgetter("symbol"))
     return tuple(bindings)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from auditor.api.session import Session, Simulation
-from auditor.facts.subject import Subject
+from auditor.facts.subject import Subject, name_of
 from auditor.facts.unmet import MissingSymbol
 from auditor.inputs.bundle import Member
 from auditor.scenario import Load, Scenario
@@ -65,5 +65,5 @@ def _cannot_load(subject: Subject) -> bool:
     last = subject.scenario.steps[-1] if subject.scenario.steps else None
     if any(failure.fatal and failure.load is last for failure in process.map.failures):
         return True
-    members = (mapped for mapped in process.objects if mapped.groups[0].load is last)
-    return any(not fact.host_may_supply for mapped in members for fact in MissingSymbol.of(subject, mapped))
+    members = {name_of(mapped) for mapped in process.objects if mapped.groups[0].load is last}
+    return any(fact.consumer in members and not fact.host_may_supply for fact in subject.facts(MissingSymbol))

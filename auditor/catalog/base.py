@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 Id = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_.+-]*$")]
 
 
-class Entry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+class Entry(Struct, frozen=True, cache_hash=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     """A mapping in a YAML file. A key that is not a field is an error."""
 
 

@@ -28,8 +28,9 @@ class Dynamic:
         self._segments = segments
         self.entries = self._read_entries()
         self.values = dict(self.entries)
-        self.strings = self.offset("DT_STRTAB") or 0
-        self._allowance = 8 * len(image.data) + 8 * MAX_STRING
+        self._table = self.offset("DT_STRTAB") or 0
+        self._size = len(image.data)
+        self._allowance = 8 * self._size + 8 * MAX_STRING
 
     def _read_entries(self) -> list[tuple[str, int]]:
         segment = self._segments.get("PT_DYNAMIC")
@@ -66,10 +67,9 @@ class Dynamic:
         Entries may overlap, so a small file could name gigabytes of text. Past an allowance far above what real
         files use, and for an entry that lies outside the file, this gives an empty string, which matches nothing.
         """
-        data = self.image.data
-        start = self.strings + index
-        if self._allowance < 0 or start >= len(data):
+        if self._allowance < 0:
             return b""
-        text = data[start : data.find(b"\0", start)]
+        data, start = self.image.data, self._table + index
+        text = data[start : data.find(b"\0", start)] if start < self._size else b""
         self._allowance -= len(text)
         return text

@@ -9,7 +9,7 @@ from auditor.elf.header import Header
 from auditor.elf.image import Image, NotLoadable
 from auditor.elf.layout import cut
 from auditor.elf.segments import Segments
-from auditor.elf.symbols import SymbolTable
+from auditor.elf.table import SymbolTable
 
 NeedTag = Literal["DT_NEEDED", "DT_FILTER", "DT_AUXILIARY"]
 

@@ -22,7 +22,6 @@ _PIECE = 256
 _POWERS = [pow(33, exponent, _MASK + 1) for exponent in range(_PIECE + 1)]
 
 
-@lru_cache(maxsize=1 << 13)  # The modules of a Python process import the same few thousand names.
 def key_of(name: bytes) -> int:
     """The GNU hash of ``name``, with its lowest bit set.
 
@@ -30,11 +29,16 @@ def key_of(name: bytes) -> int:
     once for the bytes' high halves and once for their low halves, several times faster than Python.
     """
     value = 5381
-    while name:
-        piece, name = name[:_PIECE], name[_PIECE:]
+    for start in range(0, len(name), _PIECE):
+        piece = name[start : start + _PIECE]
         digits = (int(piece.translate(_HIGH_DIGIT), 33) << 4) + int(piece.translate(_LOW_DIGIT), 33)
         value = (value * _POWERS[len(piece)] + digits) & _MASK
     return value | 1
+
+
+@lru_cache(maxsize=1 << 10)  # Every file is asked for the same few names.
+def key_of_name(name: str) -> int:
+    return key_of(name.encode(errors="replace"))
 
 
 def read_keys(dynamic: Dynamic, symbols: int, machine: str) -> tuple[int, Sequence[int]]:
@@ -47,7 +51,7 @@ def read_keys(dynamic: Dynamic, symbols: int, machine: str) -> tuple[int, Sequen
     data, layout = dynamic.image.data, dynamic.layout
     width = 8 if layout.bits == 64 and machine in ("s390", "alpha") else 4
     _, count = integers(data, offset, 2, width, layout.little_endian, "hash table")
-    return 0, [key_of(dynamic.string(name)) for name in layout.symbol.column(data, symbols, count, "st_name")]
+    return 0, list(map(key_of, map(dynamic.string, layout.symbol.column(data, symbols, count, "st_name"))))
 
 
 def _read_gnu(dynamic: Dynamic, offset: int) -> tuple[int, Sequence[int]]:

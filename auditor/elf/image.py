@@ -1,6 +1,7 @@
 """The bytes of a file, mapped on demand."""
 
 import mmap
+import resource
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import ClassVar
 
 Bytes = bytes | mmap.mmap
 
-_MOST_MAPPED = 200
+_MOST_MAPPED = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2, 512)
 """Each map holds a file descriptor, and a folder can hold more libraries than a process may have descriptors."""
 
 

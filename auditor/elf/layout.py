@@ -8,6 +8,7 @@ import sys
 from array import array
 from collections.abc import Iterator
 from functools import cache
+from itertools import accumulate
 from operator import itemgetter
 from struct import Struct
 from typing import Any
@@ -26,13 +27,15 @@ class Record:
         self._what = what
         self._little_endian = little_endian
         self._widths: dict[str, int] = {field.name: width for field in structure.subcons if (width := field.sizeof())}
+        self._starts = dict(zip(self._widths, accumulate(self._widths.values(), initial=0), strict=False))
         codes = (_UNSIGNED.get(width, f"{width}s") for width in self._widths.values())
         packer = Struct(("<" if little_endian else ">") + "".join(codes))
         self._iter_unpack = packer.iter_unpack
         self.unpack_from = packer.unpack_from
         self.size = packer.size
+        self.picker = cache(self._picker)
 
-    def picker(self, *fields: str) -> "itemgetter[Any]":
+    def _picker(self, *fields: str) -> "itemgetter[Any]":
         """A function that picks ``fields`` from an unpacked record, whose order depends on the class."""
         return itemgetter(*map(list(self._widths).index, fields))
 
@@ -46,13 +49,12 @@ class Record:
 
     def column(self, data: Bytes, offset: int, count: int, field: str, half: str = "") -> "array[int]":
         """One field of ``count`` records, or just its ``high`` or ``low`` half."""
-        start = sum(list(self._widths.values())[: list(self._widths).index(field)])
-        width = self._widths[field]
+        start, width = self._starts[field], self._widths[field]
         if half:
             width //= 2
             start += width if (half == "high") == self._little_endian else 0
-        table = integers(data, offset, count * self.size // width, width, self._little_endian, self._what)
-        return table[start // width :: self.size // width]
+        table = _view(data, offset, count * self.size, width, self._what)
+        return _as_array(table[start // width :: self.size // width], self._little_endian)
 
 
 class Layout:
@@ -83,13 +85,27 @@ layout_of = cache(Layout)
 def cut(data: Bytes, offset: int, size: int, what: str) -> bytes:
     """``size`` bytes at ``offset``, which must lie inside the file."""
     if offset + size > len(data):
-        raise ElfError(f"truncated or damaged: the {what} runs past the end of the file")
+        raise _past_the_end(what)
     return data[offset : offset + size]
 
 
 def integers(data: Bytes, offset: int, count: int, width: int, little_endian: bool, what: str) -> "array[int]":
     """An array of unsigned integers, in this machine's byte order."""
-    values = array(_UNSIGNED[width], cut(data, offset, count * width, what))
+    return _as_array(_view(data, offset, count * width, width, what), little_endian)
+
+
+def _view(data: Bytes, offset: int, size: int, width: int, what: str) -> memoryview:
+    if offset + size > len(data):
+        raise _past_the_end(what)
+    return memoryview(data)[offset : offset + size].cast(_UNSIGNED[width])  # type: ignore[call-overload,no-any-return]
+
+
+def _as_array(view: memoryview, little_endian: bool) -> "array[int]":
+    values = array(view.format, view.tobytes())
     if little_endian != (sys.byteorder == "little"):
         values.byteswap()
     return values
+
+
+def _past_the_end(what: str) -> ElfError:
+    return ElfError(f"truncated or damaged: the {what} runs past the end of the file")

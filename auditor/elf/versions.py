@@ -17,7 +17,7 @@ INDEX = 0x7FFF
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
 
 
-class Version(Struct, frozen=True):
+class Version(Struct, frozen=True, cache_hash=True):
     name: str
     file: str | None = None
     """For a need, the library that must define it."""

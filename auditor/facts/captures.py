@@ -11,6 +11,7 @@ from auditor.facts.exports import is_home
 from auditor.facts.subject import Subject, name_of
 from auditor.loader.mapped import Group, Mapped
 from auditor.loader.process import Process
+from auditor.loader.scope import Scope
 
 
 class Capture(Fact, frozen=True, kw_only=True):
@@ -38,13 +39,11 @@ class Capture(Fact, frozen=True, kw_only=True):
         for group in process.groups:
             scope = _undisturbed_scope(process, group)
             for consumer in group.members:
-                if consumer.groups[0] is group and consumer.file in scope:
+                if consumer.groups[0] is group and consumer.file in scope.positions:
                     yield from cls._of(subject, consumer, scope, intruders)
 
     @classmethod
-    def _of(
-        cls, subject: Subject, consumer: Mapped, scope: list[ElfFile], intruders: dict[Mapped, Mapped]
-    ) -> Iterator[Self]:
+    def _of(cls, subject: Subject, consumer: Mapped, scope: Scope, intruders: dict[Mapped, Mapped]) -> Iterator[Self]:
         process = subject.process
         for provider, intruder in intruders.items():
             if provider is consumer or provider.file not in consumer.links.providers:
@@ -91,17 +90,15 @@ def _intruders(process: Process) -> dict[Mapped, Mapped]:
     return {member: group.root for member, group in process.global_scope.items() if group.load} | intruders
 
 
-def _undisturbed_scope(process: Process, group: Group) -> list[ElfFile]:
+def _undisturbed_scope(process: Process, group: Group) -> Scope:
     """The scope that a group would have with no preloads and no earlier global loads."""
     host = list(process.main.closure()) if process.main in process.global_scope else []
     own = list(group.root.closure())
     members = own + host if group.load and group.load.mode == "deepbind" else host + own
-    return list(dict.fromkeys(member.file for member in members))
+    return Scope(member.file for member in members)
 
 
-def _taken(
-    process: Process, consumer: Mapped, provider: Mapped, scope: list[ElfFile]
-) -> Iterator[tuple[Reference, ElfFile]]:
+def _taken(process: Process, consumer: Mapped, provider: Mapped, scope: Scope) -> Iterator[tuple[Reference, ElfFile]]:
     """The references that ``provider`` answers, with the strong definition that each would have had in ``scope``."""
     alone = process.binder.bind(consumer.file, scope)
     moved = consumer.links.providers[provider.file] - alone.providers.get(provider.file, frozenset()) - alone.unmet

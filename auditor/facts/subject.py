@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
@@ -14,6 +15,11 @@ from auditor.runtimes.recognition import Recogniser
 from auditor.runtimes.threads import Budget, budget
 from auditor.scenario import Scenario
 
+if TYPE_CHECKING:
+    from auditor.facts.base import Fact
+
+F = TypeVar("F", bound="Fact")
+
 
 class Subject:
     """A simulated process, with what the user has declared about it."""
@@ -23,8 +29,15 @@ class Subject:
         self.process = process
         self.recogniser = recogniser
         self.inventory = Inventory(process, recogniser)
+        self._facts: dict[type, list[Any]] = {}
         self.kinds_elsewhere: frozenset[Kind] = frozenset()
         """The kinds of runtime that any process of the same audit holds."""
+
+    def facts(self, kind: "type[F]") -> list[F]:
+        """The process's facts of one kind, found once."""
+        if kind not in self._facts:
+            self._facts[kind] = list(kind.find(self))
+        return self._facts[kind]
 
     @property
     def is_library_alone(self) -> bool:
@@ -86,7 +99,7 @@ class Traits:
 
 def name_of(mapped: Mapped) -> str:
     """What people call a file: the last part of the path that it was opened by."""
-    return decoded(os.path.basename(mapped.opened_as))
+    return decoded(mapped.opened_as.rpartition("/")[2])
 
 
 def usable_cores() -> int:

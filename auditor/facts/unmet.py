@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from itertools import accumulate
+from operator import attrgetter
 from typing import Annotated, Self
 
 from auditor.catalog.families import Family
@@ -66,8 +67,8 @@ def _grouped(subject: Subject, consumer: Mapped) -> dict[tuple[Family, bool], li
     is_plugin = _is_plugin(subject, consumer)
     in_every_host = _in_every_host(subject)
     grouped: dict[tuple[Family, bool], list[Reference]] = {}
-    for reference in sorted(unmet, key=lambda reference: reference.symbol.name):
-        if reference.symbol.version in already_reported:
+    for reference in sorted(unmet, key=attrgetter("symbol.name")):
+        if already_reported and reference.symbol.version in already_reported:
             continue
         family = subject.recogniser.family_of(reference.symbol.name)
         from_host = not subject.has_known_host and (

@@ -1,5 +1,6 @@
 """Find the binaries in a folder."""
 
+import io
 import os
 from collections.abc import Iterator
 
@@ -53,7 +54,7 @@ def _walk(top: str) -> Iterator[tuple[str, os.DirEntry[str] | OSError]]:
 
 def _holds_binary(path: str) -> bool:
     try:
-        with open(path, "rb", buffering=0) as file:
+        with io.FileIO(path) as file:
             return is_binary(path, file.read)
     except OSError:
         return is_named_as_library(path)

@@ -4,40 +4,24 @@ What one file can offer another does not depend on the process, so it is worked 
 then a few set operations, and processes whose scopes differ only in files with nothing to offer share the result.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from itertools import compress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from auditor.elf.file import ElfFile
 from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_WEAK, STV_PROTECTED, Reference, Symbol
+from auditor.loader.links import Links, References
 from auditor.loader.matching import match_glibc, match_musl
+from auditor.loader.scope import Scope
 
-References = frozenset[Reference]
-
-
-class Links(Struct, frozen=True, eq=False):
-    """Where one file's lookups end. A reference that is not listed binds to the file's own definition."""
-
-    providers: Mapping[ElfFile, References] = {}
-    unmet: References = frozenset()
-    unique: tuple[tuple[Reference, ElfFile], ...] = ()
-    """The lookups that landed on a ``GNU_UNIQUE`` definition, and where."""
-
-    def moved(self, destinations: Mapping[Reference, ElfFile]) -> "Links":
-        """The same, with some references bound elsewhere."""
-        providers = {file: set(references - destinations.keys()) for file, references in self.providers.items()}
-        for reference, file in destinations.items():
-            providers.setdefault(file, set()).add(reference)
-        kept = {file: frozenset(references) for file, references in providers.items() if references}
-        return Links(kept, self.unmet.difference(destinations), self.unique)
-
-    def rows(self, consumer: ElfFile) -> Iterator[tuple[Reference, ElfFile | None]]:
-        """Every lookup of ``consumer``, with its provider."""
-        listed: dict[Reference, ElfFile | None] = dict.fromkeys(self.unmet)
-        for file, references in self.providers.items():
-            listed.update(dict.fromkeys(references, file))
-        return ((reference, listed.get(reference, consumer)) for reference in consumer.symbols.all_references())
+_MET, _WEAK, _UNIQUE, _PROTECTED = 1, 2, 4, 8
+"""The bits of a file's answer to a reference."""
+_NONE: References = frozenset()
+_MOST_PAIRED = 100
+"""In a larger scope, trying every pair of files costs more than indexing them all."""
 
 
 class Offer(Struct, frozen=True, eq=False):
@@ -51,6 +35,17 @@ class Offer(Struct, frozen=True, eq=False):
     """Those to the consumer's own protected symbols, unless the provider holds just a stand-in for one."""
 
 
+class _Answers(dict[Reference, int]):
+    """One file's answers, each worked out when first asked for."""
+
+    def __init__(self, answer: Callable[[Reference], int]) -> None:
+        self._answer = answer
+
+    def __missing__(self, reference: Reference) -> int:
+        answer = self[reference] = self._answer(reference)
+        return answer
+
+
 class Binder:
     """Binds by the rules of one C library, and remembers its work."""
 
@@ -62,13 +57,16 @@ class Binder:
         """``LD_DYNAMIC_WEAK``: a weak definition gives way to a later strong one."""
         self._copies_replace_protected = copies_replace_protected
         self._match = match_musl if is_musl else match_glibc
+        self._answers = cache(lambda provider: _Answers(partial(self._answer, provider)))
         self._offers: dict[tuple[ElfFile, bool], dict[ElfFile, Offer | None]] = {}
         self._links: dict[tuple[ElfFile, tuple[Offer, ...]], Links] = {}
 
-    def bind(self, consumer: ElfFile, scope: list[ElfFile]) -> Links:
+    def bind(self, consumer: ElfFile, scope: Scope) -> Links:
         """Look up all of ``consumer``'s references in ``scope``, which must hold it."""
-        rivals = scope if self._dynamic_weak else scope[: scope.index(consumer)]
-        offers = (*self._offers_to(consumer, scope, own=False), *self._offers_to(consumer, rivals, own=True))
+        is_large = len(scope.files) > _MOST_PAIRED and not self._dynamic_weak
+        files = self._contenders(consumer, scope) if is_large else scope.files
+        rivals = files if self._dynamic_weak else files[: files.index(consumer)]
+        offers = (*self._offers_to(consumer, files, own=False), *self._offers_to(consumer, rivals, own=True))
         if (links := self._links.get((consumer, offers))) is None:
             links = self._links[consumer, offers] = self._keep_protected(
                 consumer, offers, self._choose(consumer, offers)
@@ -77,8 +75,19 @@ class Binder:
 
     def satisfies(self, provider: ElfFile, reference: Reference) -> bool:
         """Whether a lookup would accept ``provider``, if it got that far."""
-        key, table = reference.symbol.key, provider.symbols
-        return key in table.by_key and self._match(reference, table.with_key(key)) is not None
+        return reference.symbol.key in provider.symbols.by_key and bool(self._answers(provider)[reference])
+
+    def _contenders(self, consumer: ElfFile, scope: Scope) -> list[ElfFile]:
+        """The files in which some lookup can end. A program may hold just a stand-in, so the next one counts too."""
+        table, contenders = consumer.symbols, {consumer}
+        contested = (reference for key in scope.shared_keys(consumer) for reference in table.own_references(key))
+        for reference in (*table.outward, *contested):
+            for holder in scope.holders(reference.symbol.key):
+                if self._answers(holder)[reference]:
+                    contenders.add(holder)
+                    if not holder.is_program:
+                        break
+        return sorted(contenders, key=scope.positions.__getitem__)
 
     def _offers_to(self, consumer: ElfFile, providers: list[ElfFile], own: bool) -> Iterable[Offer]:
         known = self._offers.setdefault((consumer, own), {})
@@ -88,29 +97,36 @@ class Binder:
 
     def _offer(self, consumer: ElfFile, provider: ElfFile, own: bool) -> Offer | None:
         """Match either the consumer's outward references, or those to its ``own`` definitions."""
-        wanted, table = consumer.symbols, provider.symbols
-        keys = (wanted.by_key if own else wanted.outward_references).keys() & table.by_key.keys()
-        references_with = wanted.own_references if own else wanted.outward_references.__getitem__
-        met, weak, unique, protected = [], [], [], []
-        for key in keys:
-            for reference in references_with(key):
-                definition = self._match(reference, table.with_key(key))
-                if not definition or (reference.use == "copy" and provider is consumer):
-                    continue
-                met.append(reference)
-                if definition.binding == STB_WEAK:
-                    weak.append(reference)
-                elif definition.binding == STB_GNU_UNIQUE:
-                    unique.append(reference)
-                if reference.symbol.visibility == STV_PROTECTED and not self._is_stand_in(provider, definition):
-                    protected.append(reference)
+        wanted, offered = consumer.symbols, provider.symbols.by_key
+        if own:
+            asked = [each for key in wanted.by_key.keys() & offered.keys() for each in wanted.own_references(key)]
+        else:
+            asked = list(compress(wanted.outward, map(offered.__contains__, wanted.outward_keys)))
+        answers = list(map(self._answers(provider).__getitem__, asked))
+        if not any(distinct := set(answers)):
+            return None
+
+        def those(bit: int) -> References:
+            is_used = any(map(bit.__and__, distinct))
+            return frozenset(compress(asked, map(bit.__and__, answers))) if is_used else _NONE
+
+        weak = those(_WEAK) if self._dynamic_weak else _NONE
+        return Offer(provider, frozenset(compress(asked, answers)), weak, those(_UNIQUE), those(_PROTECTED))
+
+    def _answer(self, provider: ElfFile, reference: Reference) -> int:
+        definition = self._match(reference, provider.symbols.with_key(reference.symbol.key))
+        if not definition or (reference.use == "copy" and definition is reference.symbol):
+            return 0
+        answer = _MET | _WEAK if definition.binding == STB_WEAK else _MET
         if self._is_musl:
-            unique, protected = [], []
-        return Offer(provider, *map(frozenset, (met, weak, unique, protected))) if met else None
+            return answer
+        if reference.symbol.visibility == STV_PROTECTED and not self._is_stand_in(provider, definition):
+            answer |= _PROTECTED
+        return answer | _UNIQUE if definition.binding == STB_GNU_UNIQUE else answer
 
     def _is_stand_in(self, provider: ElfFile, definition: Symbol) -> bool:
         """A program's stub that serves as a function's address or, for some loaders, its copy of a variable."""
-        references = provider.symbols.outward_references.get(definition.key, ())
+        references = provider.symbols.references_to(definition.name) if provider.is_program else ()
         is_copy = any(reference.use == "copy" and reference.symbol is definition for reference in references)
         return definition.section == SHN_UNDEF or (is_copy and self._copies_replace_protected)
 
@@ -128,11 +144,11 @@ class Binder:
             rounds = [(offer, offer.references - offer.weak) for offer in offers] + rounds
         providers: dict[ElfFile, References] = {}
         unique: list[tuple[Reference, ElfFile]] = []
-        bound: set[Reference] = set()
-        for offer, references in rounds:
-            if won := references - bound:
-                bound |= won
-                providers[offer.provider] = won.union(providers.get(offer.provider, ()))
+        for offer, won in rounds:
+            # Offers seldom overlap, and one that does not is kept as it is, without a copy.
+            for earlier in providers.values():
+                won = won if won.isdisjoint(earlier) else won - earlier
+            if won:
+                providers[offer.provider] = won | providers[offer.provider] if offer.provider in providers else won
                 unique += [(reference, offer.provider) for reference in won & offer.unique]
-        outward = frozenset().union(*consumer.symbols.outward_references.values())
-        return Links(providers, outward - bound, tuple(unique))
+        return Links(providers, frozenset(consumer.symbols.outward).difference(*providers.values()), tuple(unique))

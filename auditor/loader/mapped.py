@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from auditor.elf.file import ElfFile
-from auditor.loader.binding import Links
+from auditor.loader.links import Links
 from auditor.model import FoundVia
 from auditor.scenario import Load
 

@@ -106,7 +106,7 @@ class Platform:
 
     def is_system(self, path: str) -> bool:
         """Whether a real path lies directly in a default folder."""
-        return os.path.dirname(path) in self._real_default_folders
+        return path.rpartition("/")[0] in self._real_default_folders
 
     @cached_property
     def _real_default_folders(self) -> frozenset[str]:

@@ -10,6 +10,7 @@ from auditor.loader.binding import Binder
 from auditor.loader.linkmap import LinkMap
 from auditor.loader.mapped import Group, Mapped
 from auditor.loader.matching import musl_supplies
+from auditor.loader.scope import Scope
 from auditor.loader.search import NotFound, Search
 from auditor.scenario import Load
 
@@ -113,14 +114,14 @@ class Process:
             self.by_file.setdefault(member.file, member)
 
     def _bind(self, new: Iterator[Mapped], lazy: bool) -> None:
-        scopes: dict[Mapped | None, list[ElfFile]] = {}
+        scopes: dict[Mapped | None, Scope] = {}
         for member in new:
             # New files share one scope, except those that put themselves first.
             if (owner := member if member.file.symbolic else None) not in scopes:
-                scopes[owner] = [mapped.file for mapped in self.scope(member)]
+                scopes[owner] = Scope(mapped.file for mapped in self.scope(member))
             member.links = self.binder.bind(member.file, scopes[owner])
             self._share_unique_symbols(member)
-            if self.platform.is_musl and (libc := self.platform.loader) in scopes[owner]:
+            if self.platform.is_musl and (libc := self.platform.loader) in scopes[owner].positions:
                 supplied = [reference for reference in member.links.unmet if musl_supplies(reference.symbol.name)]
                 member.links = member.links.moved(dict.fromkeys(supplied, libc))
             member.lazy = lazy and not member.file.binds_now and not self.map.search.env.get("LD_BIND_NOW")
@@ -141,8 +142,9 @@ class Process:
     def _bind_waiting_calls(self) -> None:
         """A lazy call can reach a library that was opened later. It is bound as soon as one provides it."""
         for mapped in self._waiting:
-            calls = {reference for reference in mapped.links.unmet if reference.use == "call"}
-            now = self.binder.bind(mapped.file, [member.file for member in self.scope(mapped)])
+            if not (calls := {reference for reference in mapped.links.unmet if reference.use == "call"}):
+                continue
+            now = self.binder.bind(mapped.file, Scope(member.file for member in self.scope(mapped)))
             if moves := {call: file for file, references in now.providers.items() for call in calls & references}:
                 mapped.links = mapped.links.moved(moves)
 

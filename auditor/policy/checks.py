@@ -47,7 +47,7 @@ class Check:
 
     def offending(self, facts: Facts) -> list[Any]:
         """The facts to report. There are none if the rule passes."""
-        if not all(any(map(condition.matches, facts(condition.kind))) for condition in self._when):
+        if self._when and not all(any(map(condition.matches, facts(condition.kind))) for condition in self._when):
             return []
         selected = list(filter(self._selection.matches, facts(self._selection.kind)))
         if self.rule.require is not None:

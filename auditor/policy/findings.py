@@ -1,7 +1,6 @@
 """Apply the rules to each process, and report each cause once."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cache
 
 from msgspec import Struct
 
@@ -47,8 +46,7 @@ class Findings:
 
     def add(self, subject: Subject, proviso: str = "") -> None:
         """Judge a process. A ``proviso`` says when it goes this way, if it may go another."""
-        facts = cache(lambda kind: list(KINDS[kind].find(subject)))
-        self._judge(self._checks, facts, subject.scenario, proviso)
+        self._judge(self._checks, lambda kind: subject.facts(KINDS[kind]), subject.scenario, proviso)
 
     def add_loose(self, facts: Sequence[Fact], target: str) -> None:
         """Judge facts of one kind that belong to no process."""

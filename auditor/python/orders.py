@@ -10,9 +10,10 @@ from itertools import combinations
 from auditor.elf.file import ElfFile
 from auditor.elf.symbols import STB_GLOBAL
 from auditor.globs import words
-from auditor.loader.binding import References
+from auditor.loader.links import References
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
+from auditor.loader.scope import Scope
 from auditor.runtimes.opening import openings
 from auditor.runtimes.recognition import Recogniser
 from auditor.scenario import Load, SetVariable, Step
@@ -82,7 +83,7 @@ class Footprint:
         if not self._globals:
             return False
         host, rest = ([each.file for each in files] for files in (process.groups[0].members, process.scope(mapped)))
-        after = process.binder.bind(mapped.file, list(dict.fromkeys([*host, *self._globals, *rest]))).providers
+        after = process.binder.bind(mapped.file, Scope([*host, *self._globals, *rest])).providers
         before = mapped.links.providers
         taken = (
             each for file in self._globals for each in after.get(file, frozenset()) - before.get(file, frozenset())

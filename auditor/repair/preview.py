@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from auditor.elf.editing import Revision
 from auditor.elf.file import ElfFile
 from auditor.elf.segments import Segment, Segments
-from auditor.elf.symbols import SymbolTable
+from auditor.elf.table import SymbolTable
 from auditor.loader.root import Candidate, Layer, Root
 
 _PF_W, _PF_R = 2, 4

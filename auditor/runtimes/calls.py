@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from auditor.catalog.families import Family
-from auditor.loader.binding import References
+from auditor.loader.links import References
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
 from auditor.model import Kind

@@ -13,7 +13,7 @@ from auditor.catalog.signatures import Banner, Case, Part, Signature
 from auditor.elf.file import ElfFile
 from auditor.elf.symbols import Reference
 from auditor.elf.tls import initial_exec_names
-from auditor.loader.binding import References
+from auditor.loader.links import References
 from auditor.model import Integers, Kind, Threading
 from auditor.runtimes.evidence import evidence, passes
 

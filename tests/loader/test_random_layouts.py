@@ -21,6 +21,13 @@ VARIABLES = [f"v{number}" for number in range(10)]
 VERSIONS = "V1 {}; V2 {}; V3 {};"
 
 
+@pytest.fixture(autouse=True)
+def _both_ways_of_binding(seed, monkeypatch):
+    """Large scopes are indexed rather than paired off. Every other seed treats its small scopes that way."""
+    if seed % 2:
+        monkeypatch.setattr("auditor.loader.binding._MOST_PAIRED", 0)
+
+
 def some(rng, items, most, least=0):
     return rng.sample(items, rng.randint(least, min(most, len(items))))
 
