@@ -1,34 +1,38 @@
 """The options of an audit. The command's flags and the API's keywords have these names."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
 
-from auditor.documents.validation import Invalid, convert
+from auditor.documents.validation import NOT_BLANK, Invalid, convert
 from auditor.errors import UsageError
 from auditor.globs import Words
 from auditor.model import FailOn
 
 Format = Literal["text", "json", "sarif", "github", "markdown", "html"]
+Progress = Callable[[Sequence[Any]], Iterable[Any]]
+"""Wraps a long list of work, as ``tqdm`` does."""
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+Text = Annotated[str, Meta(pattern=NOT_BLANK)]
+"""An empty name is most often a shell variable that is not set, and must not pass for an option not given."""
 
 
 class Ignore(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Accepts a rule's findings, which stay in the report as suppressed."""
 
     rule: str
-    reason: Annotated[str, Meta(pattern=r"\S")]
-    library: str | None = None
+    reason: Text
+    library: Text | None = None
     """Only findings that involve this file name or path, which may be a glob."""
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     load: Words = ()
     """Files to open in order, each as ``PATH``, ``local:PATH``, ``global:PATH`` or ``deepbind:PATH``."""
-    host: str | None = None
-    scenario: str | None = None
+    host: Text | None = None
+    scenario: Text | None = None
     env: dict[str, str] = {}
     clean_env: bool = False
     expect: dict[str, str] = {}
@@ -37,11 +41,11 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ignore: str | tuple[str | Ignore, ...] = ()
     """A bare id leaves the rule out of the report."""
     fail_on: FailOn = "error"
-    sysroot: str | None = None
+    sysroot: Text | None = None
     workers: Count | None = None
     cores: Count | None = None
     baseline: str | None = None
-    write_baseline: str | None = None
+    write_baseline: Text | None = None
     bindings: bool = False
 
     @property
@@ -56,8 +60,13 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise UsageError(str(error)) from None
 
 
-def checked_text(value: str | os.PathLike[str]) -> str:
-    if "\0" in (text := os.fsdecode(value)):
+def checked_text(value: Any) -> str:
+    """A path or a word, as text that the system can take."""
+    try:
+        text = os.fsdecode(os.fsencode(value))
+    except (TypeError, UnicodeError):
+        raise UsageError(f"{value!r} is not a path or a name") from None
+    if "\0" in text:
         raise UsageError(f"{text!r}: no path or setting can hold a null character")
     return text
 
@@ -68,6 +77,6 @@ def _plain(value: Any) -> object:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return list(map(_plain, value))
-    if isinstance(value, str | os.PathLike):
+    if isinstance(value, str | bytes | os.PathLike):
         return checked_text(value)
     return str(value) if type(value) is int else value

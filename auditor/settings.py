@@ -1,12 +1,13 @@
 """Settings files: ``linkaudit.toml``, or ``[tool.linkaudit]`` in ``pyproject.toml``."""
 
 import os
+import re
 from collections.abc import Collection
 from typing import Any, Literal
 
 from msgspec import defstruct
 
-from auditor.documents.files import read_bytes
+from auditor.documents.files import read_bytes, working_folder
 from auditor.documents.validation import Invalid, convert
 from auditor.errors import DocumentError
 from auditor.globs import Words, words
@@ -19,21 +20,28 @@ _ADDED_TO = ("rules", "ignore")
 
 def find_settings() -> str | None:
     """The nearest settings, looking from the working folder up to the top of its repository."""
-    folder = os.getcwd()
+    folder = working_folder()
     while True:
         if os.path.isfile(own := os.path.join(folder, _OWN_FILE)):
             return os.path.relpath(own)
         shared = os.path.join(folder, _SHARED_FILE)
-        if os.path.isfile(shared) and b"tool.linkaudit" in read_bytes(shared):
+        if os.path.isfile(shared) and _may_hold_settings(shared) and _table(shared) is not None:
             return os.path.relpath(shared)
         if folder == "/" or os.path.exists(os.path.join(folder, ".git")):
             return None
         folder = os.path.dirname(folder)
 
 
+def _may_hold_settings(path: str) -> bool:
+    """Most projects' files do not, and are not worth importing a parser for."""
+    content = read_bytes(path)
+    return b"linkaudit" in content and re.search(rb"tool[\"'\s]*(?:[]=]|\.[\"'\s]*linkaudit)", content) is not None
+
+
 def read_settings(path: str) -> dict[str, Any]:
     """The settings that the file gives, as keywords. Relative paths start at the file."""
-    table = _table(path)
+    if (table := _table(path)) is None:
+        raise DocumentError(f"{path}: has no [tool.linkaudit] table")
     try:
         settings = convert(table, _shape())
         for ignore in words(settings.ignore or ()):
@@ -65,7 +73,7 @@ def _shape() -> type[Any]:
     return defstruct("Settings", fields, rename="kebab", forbid_unknown_fields=True)
 
 
-def _table(path: str) -> dict[str, Any]:
+def _table(path: str) -> dict[str, Any] | None:
     import tomllib
 
     try:
@@ -74,11 +82,14 @@ def _table(path: str) -> dict[str, Any]:
         raise DocumentError(f"{path}: not UTF-8 text: {error.reason} at byte {error.start}") from None
     except (ValueError, RecursionError) as error:
         raise DocumentError(f"{path}: not valid TOML: {error}") from None
-    if os.path.basename(path) != _SHARED_FILE and "tool" not in document:
+    name = os.path.basename(path)
+    if name != _SHARED_FILE and "tool" not in document:
         return document
-    tool = document.get("tool", {})
-    if not isinstance(tool, dict) or not isinstance(table := tool.get("linkaudit", {}), dict):
+    tool = document.pop("tool", {})
+    if not isinstance(tool, dict) or not isinstance(table := tool.get("linkaudit"), dict | None):
         raise DocumentError(f"{path}: tool.linkaudit is not a table")
+    if name == _OWN_FILE and document:
+        raise DocumentError(f"{path}: {next(iter(document))} is outside [tool.linkaudit]; remove that heading")
     return table
 
 

@@ -18,26 +18,44 @@ from auditor.model import Unaudited
 from auditor.printable import decoded
 from auditor.runtimes.recognition import Identity
 
+_NOTHING = "nothing to audit: no ELF library or program was found"
+
 
 def simulate_bundles(bundles: list[Bundle], session: Session, inputs: NamedInputs, work: Work) -> None:
     """Add the bundles' processes to ``work``. Bundles that are given together may need each other's files."""
-    for bundle in bundles:
-        if bundle.foreign and not bundle.files and not bundle.damaged:
-            raise TargetError(bundle.name, next(iter(bundle.foreign.values())))
+    if not work.simulations and not any(bundle.files or bundle.damaged for bundle in bundles):
+        blamed = next((bundle for bundle in bundles if bundle.foreign), bundles[0])
+        raise TargetError(blamed.name, _why_empty(blamed))
     explorer = _Explorer(bundles, session, inputs)
     explorer.explore()
     work.simulations += explorer.simulations
+    work.errors += explorer.errors
+    work.errors += [_unaudited(bundle.name, _why_empty(bundle)) for bundle in bundles if _is_unaudited(bundle)]
     for bundle in bundles:
-        work.skipped += [_unaudited(member.name, cause) for member, cause in bundle.foreign.items()]
+        if not _is_unaudited(bundle):
+            work.skipped += [_unaudited(member.name, cause) for member, cause in bundle.foreign.items()]
         # A damaged file that a process tries to load is already a finding.
         damaged = ((member, cause) for member, cause in bundle.damaged.items() if not explorer.is_refused(member.path))
         work.errors += [_unaudited(member.name, cause) for member, cause in damaged]
         if bundle.is_wheel:
             work.loose_facts[decoded(bundle.name)] = list(explorer.unused_runtimes(bundle))
+    if not work.simulations and not work.errors:
+        raise TargetError(bundles[0].name, _NOTHING)
+
+
+def _is_unaudited(bundle: Bundle) -> bool:
+    """Whether it would pass only because nothing in it is looked at. A pure wheel is there for its siblings' sake."""
+    if bundle.files or bundle.damaged or bundle.wheels:
+        return False
+    return bool(bundle.foreign) or not bundle.is_wheel
+
+
+def _why_empty(bundle: Bundle) -> str:
+    return next(iter(bundle.foreign.values()), _NOTHING)
 
 
 def _unaudited(name: str, cause: str) -> Unaudited:
-    return Unaudited(target=decoded(name), message=cause)
+    return Unaudited(target=decoded(name), message=decoded(cause))
 
 
 class _Explorer:
@@ -48,6 +66,7 @@ class _Explorer:
         self._homes = {file: bundle for bundle in reversed(bundles) for file in bundle.files}
         self._files = list(dict.fromkeys(file for bundle in bundles for file in bundle.files))
         self.simulations: list[Simulation] = []
+        self.errors: list[Unaudited] = []
         self._entries: set[ElfFile] = set()
         self._reached: set[ElfFile] = set()
         self._not_found: set[str] = set()
@@ -84,7 +103,12 @@ class _Explorer:
             member = self._homes[file].files[file]
             scenario = self._inputs.of_file(member.path, member.name, member.key)
             is_optional = not certain or self._session.recogniser.has_trait(file, "optional-add-on")
-            simulation = self._packages.simulate(replace(scenario, certain=not is_optional), member)
+            try:
+                simulation = self._packages.simulate(replace(scenario, certain=not is_optional), member)
+            except TargetError as error:
+                self.errors.append(_unaudited(member.name, error.cause))
+                self._reached |= self._needed_through([file], self._files)
+                continue
             self.simulations.append(simulation)
             self._entries.add(file)
             self._note(simulation.subject.process)

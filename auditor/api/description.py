@@ -42,7 +42,7 @@ def _object(subject: Subject, mapped: Mapped) -> model.LoadedObject:
         needs=tuple(dict.fromkeys(map(subject.path, (*(mapped.needs or ()), *mapped.opens)))),
         system=subject.process.platform.is_system(mapped.path),
         certain=mapped.certain,
-        step=load.label if load else None,
+        step=decoded(load.label) if load and load.label else None,
     )
 
 
@@ -67,7 +67,9 @@ def _runtime(subject: Subject, runtime: Instance) -> model.Runtime:
         linkage=runtime.linkage,
         paths=tuple(map(subject.path, sorted(runtime.members, key=lambda mapped: mapped is not runtime.main))),
         evidence=tuple(
-            f"{name_of(mapped)}: {clue}" for mapped, identity in runtime.members.items() for clue in identity.evidence
+            f"{name_of(mapped)}: {decoded(clue)}"
+            for mapped, identity in runtime.members.items()
+            for clue in identity.evidence
         ),
         certain=any(mapped.certain for mapped in runtime.members),
     )

@@ -7,13 +7,14 @@ from auditor.api.session import Session
 from auditor.documents.jsonfile import read_json
 from auditor.model import Report
 from auditor.model.difference import Difference
+from auditor.options import checked_text
 from auditor.policy.comparison import compare
 from auditor.printable import decoded
 
 
 def diff(old: Path, new: Path, **options: object) -> Difference:
     """Each side is a target, which is audited with the keywords of `audit`, or a report saved as JSON."""
-    names = os.fsdecode(old), os.fsdecode(new)
+    names = checked_text(old), checked_text(new)
     before, after = (read_json(name, Report) if _is_report(name) else audit(name, **options) for name in names)
     return compare(before, after, (decoded(names[0]), decoded(names[1])), Session.of(options).options.fail_on)
 

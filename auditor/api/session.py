@@ -1,7 +1,7 @@
 """One run of the auditor: its options, rules and files, and the way from scenarios to a report."""
 
 import os
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from auditor.api.description import describe
 from auditor.catalog.loading import Catalog
+from auditor.documents.files import working_folder
 from auditor.documents.validation import Invalid
 from auditor.environment import relevant
 from auditor.errors import TargetError, UsageError
@@ -21,7 +22,7 @@ from auditor.loader.machine import Machine
 from auditor.loader.root import Root
 from auditor.loader.sysroot import Sysroot
 from auditor.model import Finding, Report, Summary, Unaudited
-from auditor.options import Ignore, Options
+from auditor.options import Ignore, Options, Progress, checked_text
 from auditor.policy.findings import Findings
 from auditor.policy.rulebook import Rulebook
 from auditor.policy.suppression import IN_BASELINE, Everything, Suppressions
@@ -30,9 +31,6 @@ from auditor.runtimes.recognition import Recogniser
 from auditor.runtimes.simulation import runs
 from auditor.scenario import Scenario
 from auditor.settings import over_settings
-
-Progress = Callable[[Sequence[Any]], Iterable[Any]]
-"""Wraps a long list of work, as ``tqdm`` does."""
 
 
 class Simulation(Struct, frozen=True):
@@ -56,6 +54,7 @@ class Session:
     """Everything that is read here is read once, however many scenarios use it."""
 
     def __init__(self, options: Options, progress: Progress = iter) -> None:
+        working_folder()  # Every search starts from it, so fail now if it has been removed.
         self.options = options
         self.progress = progress
         self.catalog = Catalog(words(options.rules))
@@ -63,6 +62,8 @@ class Session:
         self.rulebook = Rulebook(self.catalog)
         self._checks = self.rulebook.named(words(options.select) or self.rulebook.checks)
         self._dropped = self.rulebook.named(each for each in options.ignores if isinstance(each, str))
+        if options.select and set(self._checks) <= set(self._dropped):
+            raise UsageError("every rule that is selected is also ignored, so nothing would be checked")
         self._ignores = [each for each in options.ignores if isinstance(each, Ignore)]
         self.rulebook.named(ignore.rule for ignore in self._ignores)
         self._baseline = _baseline(options)
@@ -78,13 +79,13 @@ class Session:
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
         """From an API function's keywords: the options, ``settings`` and ``progress``."""
-        keywords = dict(keywords)
+        keywords = {name: value for name, value in keywords.items() if value is not None}
         progress, settings = keywords.pop("progress", iter), keywords.pop("settings", None)
         options = Options.from_keywords(keywords)
         if not settings:
             return cls(options, progress)
         try:
-            return cls(over_settings(options, keywords.keys(), os.fsdecode(settings)), progress)
+            return cls(over_settings(options, keywords.keys(), checked_text(settings)), progress)
         except UsageError as error:
             raise UsageError(f"{error} (in the options, or in {settings})") from None
 

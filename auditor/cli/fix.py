@@ -21,9 +21,10 @@ from auditor.errors import UsageError
 @policy_options
 @report_options
 def command(target: str, to: str | None, format_: str, outputs: list[tuple[str, str]], **options: Any) -> int:
-    """Write a repaired copy of a library or program, by dropping, reordering or swapping its needs.
+    """Write a repaired copy of a library or program.
 
-    The exit status is 0 if the copy passes, 1 if failing findings remain, and 2 if it could not be done.
+    Its needs are dropped, reordered or swapped. The exit status is 0 if the copy passes, 1 if failing findings remain,
+    and 2 if it could not be done.
     """
     from auditor.api.fix import fix
 

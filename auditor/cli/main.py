@@ -4,14 +4,16 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from auditor import __version__
-from auditor.errors import AuditError
+from auditor.errors import AuditError, UsageError
 from auditor.printable import printable
+from auditor.spelling import unknown
 
 PASSED, FAILED, NOT_DONE = 0, 1, 2
 
@@ -28,8 +30,14 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*_COMMANDS, "--help", "-h", "--version"):
+            _refuse_misspelt_command(args[0])
             args = ["check", *args]
         return super().parse_args(ctx, args)
+
+
+def _refuse_misspelt_command(word: str) -> None:
+    if word.isalpha() and not os.path.lexists(word):
+        raise UsageError(f"{word}: No such file or directory, and an {unknown('command', word, _COMMANDS)}")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -54,7 +62,10 @@ def run(arguments: list[str]) -> int:
     except AuditError as error:
         click.echo(f"linkaudit: {printable(str(error))}", err=True)
         return NOT_DONE
-    except click.Abort:
+    except (OSError, MemoryError) as error:
+        click.echo(f"linkaudit: {printable(str(error)) or 'out of memory'}", err=True)
+        return NOT_DONE
+    except (click.Abort, KeyboardInterrupt):
         return 128 + signal.SIGINT
     return status
 
@@ -62,6 +73,12 @@ def run(arguments: list[str]) -> int:
 def main() -> NoReturn:
     # A run is short and frees almost nothing, so collecting garbage, and tearing down at the end, only cost time.
     gc.disable()
-    status = run(sys.argv[1:])
-    sys.stderr.flush()
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
+    status = NOT_DONE
+    try:
+        status = run(sys.argv[1:])
+    except Exception:  # A fault of ours. Python would exit with 1, which says that the audit was done.
+        sys.excepthook(*sys.exc_info())
+    with suppress(OSError):
+        sys.stderr.flush()
     os._exit(status)

@@ -16,31 +16,44 @@ from auditor.report.formats import Whole, render
 
 _INPUTS = ("targets", "target", "old", "new", "rules", "scenario", "settings", "baseline")
 """The commands' parameters that name files to read."""
+_WRITTEN = ("write_baseline", "save")
 
 
 def deliver(report: Report, format_: str, outputs: Sequence[tuple[str, str]], whole: Whole | None = None) -> int:
     """Write every report asked for, and return the exit status, which no format changes."""
-    for _, path in outputs:
-        if os.path.isfile(path) and any(
-            os.path.exists(each) and os.path.samefile(each, path) for each in _inputs(report)
-        ):
-            raise UsageError(f"--output would overwrite {path}, which is an input")
+    _refuse_overwriting(report, [path for _, path in outputs])
     for file_format, path in outputs:
         write_text(path, render(report, file_format, io.StringIO(), whole))
     show(render(report, format_, sys.stdout, whole))
     return NOT_DONE if report.errors else FAILED if report.failing else PASSED
 
 
+def _refuse_overwriting(report: Report, paths: list[str]) -> None:
+    written = set(map(os.path.realpath, _named_by(_WRITTEN)))
+    for path in paths:
+        if (real := os.path.realpath(path)) in written and (os.path.isfile(real) or not os.path.exists(real)):
+            raise UsageError(f"--output would overwrite {path}, which this run also writes")
+        written.add(real)
+        if os.path.isfile(path) and any(
+            os.path.exists(each) and os.path.samefile(each, path) for each in _inputs(report)
+        ):
+            raise UsageError(f"--output would overwrite {path}, which is an input")
+
+
 def _inputs(report: Report) -> Iterator[str]:
-    parameters = click.get_current_context().params
-    yield from (path for name in _INPUTS for path in words(parameters.get(name) or ()))
+    yield from _named_by(_INPUTS)
     yield from {each.path for process in report.processes for each in process.objects}
+
+
+def _named_by(names: Sequence[str]) -> list[str]:
+    """The files that these parameters name, on the command line or in the settings."""
+    context = click.get_current_context()
+    sources = context.params, context.meta.get("settings", {})
+    return [path for source in sources for name in names for path in words(source.get(name) or ())]
 
 
 def show(text: str) -> None:
     """Write to stdout. A reader that stops early, as head does, changes nothing."""
-    if sys.stdout is None:
-        return
     try:
         sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
         sys.stdout.buffer.flush()

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from auditor.cli.main import PASSED
 from auditor.cli.output import show
@@ -28,7 +29,14 @@ def command(context: click.Context, /, **options: Any) -> int | None:
 @click.pass_obj
 def list_rules(outer: dict[str, Any], /, **options: Any) -> int:
     """List every rule, with its level."""
-    return _list(given(options) | outer)
+    return _list(_merged(outer, options))
+
+
+def _merged(outer: dict[str, Any], inner: dict[str, Any]) -> dict[str, Any]:
+    """Options may stand before or after the subcommand."""
+    is_named = click.get_current_context().get_parameter_source("settings") is ParameterSource.COMMANDLINE
+    settings = inner["settings"] if is_named else outer.get("settings")
+    return {"settings": settings, "rules": (*outer.get("rules", ()), *inner["rules"])}
 
 
 def _list(options: dict[str, Any]) -> int:
@@ -48,7 +56,7 @@ def show_rule(outer: dict[str, Any], /, id_: str, **options: Any) -> int:
     from auditor.api.rules import rules_in_force
     from auditor.report.rules import render_rule
 
-    show(render_rule(rules_in_force(id_, **given(options) | outer)[0], sys.stdout))
+    show(render_rule(rules_in_force(id_, **_merged(outer, options))[0], sys.stdout))
     return PASSED
 
 

@@ -1,5 +1,6 @@
 """The options that the auditing commands share."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
@@ -7,6 +8,7 @@ import click
 
 from auditor.globs import words
 from auditor.model import FailOn
+from auditor.printable import printable
 from auditor.report.formats import FORMATS
 from auditor.settings import find_settings, read_settings
 
@@ -26,13 +28,20 @@ def _mapping(context: click.Context, option: click.Parameter, values: tuple[str,
 
 def _outputs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
     formats = click.Choice(FORMATS, case_sensitive=False)
-    return [(formats.convert(format_, option, context), path) for format_, path in _pairs(context, option, values)]
+    outputs = [(formats.convert(format_, option, context), path) for format_, path in _pairs(context, option, values)]
+    # Say so now, and not after a long audit or recording.
+    for _, path in outputs:
+        if path in ("", "-"):
+            raise click.BadParameter("name a file; --format chooses what goes to stdout")
+        if not os.path.isdir(os.path.dirname(path) or "."):
+            raise click.BadParameter(f"cannot write {printable(path)}: its folder does not exist")
+    return list(dict.fromkeys(outputs))
 
 
 def _settings(context: click.Context, _: click.Parameter, path: str | None) -> str | None:
     """The API reads the audit's options from the file. Where reports go is the command's business."""
     if path := find_settings() if path is None else path:
-        stored = read_settings(path)
+        stored = context.meta["settings"] = read_settings(path)
         context.default_map = {"format_": stored.get("format", "text"), "outputs": words(stored.get("output", ()))}
     return path or None
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from auditor.cli.main import PASSED
+from auditor.cli.main import NOT_DONE, PASSED
 from auditor.cli.output import show
 from auditor.cli.shared import environment_options, given, load_options
 
@@ -31,4 +31,4 @@ def command(name: str, targets: tuple[str, ...], style: str, **options: Any) -> 
         from auditor.report.explanation import render
 
         show(render(explanation, sys.stdout))
-    return PASSED
+    return NOT_DONE if explanation.errors else PASSED

@@ -11,6 +11,7 @@ from auditor.spelling import unknown
 T = TypeVar("T")
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
+NOT_BLANK = r"\S"
 
 
 class Invalid(Exception):
@@ -49,7 +50,13 @@ def _explain(error: str, shape: type) -> Invalid:
     return Invalid(place, message[0].lower() + message[1:])
 
 
-_WORDS = {"Object missing required field": "missing key", "array": "list", "object": "mapping", " | null": ""}
+_WORDS = {
+    "Object missing required field": "missing key",
+    f"Expected `str` matching regex {NOT_BLANK!r}": "must not be empty",
+    "array": "list",
+    "object": "mapping",
+    " | null": "",
+}
 
 
 def _types_at(shape: type, place: Place) -> Iterator[Any]:

@@ -9,7 +9,6 @@ from auditor.elf.image import ElfError, Image, NotLoadable
 from auditor.elf.layout import Layout
 from auditor.elf.segments import Segments
 
-MAX_STRING = 1 << 20
 MAX_ENTRIES = 20_000
 
 _TAGS = {number: name for name, number in enums.ENUM_D_TAG_COMMON.items()}
@@ -30,7 +29,7 @@ class Dynamic:
         self.values = dict(self.entries)
         self._table = self.offset("DT_STRTAB") or 0
         self._size = len(image.data)
-        self._allowance = 8 * self._size + 8 * MAX_STRING
+        self._allowance = 8 * self._size + (8 << 20)
 
     def _read_entries(self) -> list[tuple[str, int]]:
         segment = self._segments.get("PT_DYNAMIC")

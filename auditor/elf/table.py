@@ -14,6 +14,9 @@ from auditor.elf.relocations import read_uses
 from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_LOCAL, Reference, Symbol, imported, is_looked_up
 from auditor.elf.versions import INDEX, Version, Versions
 
+MAX_DEFINITIONS = 100
+"""Of one name in one file, each in another version. Every lookup of the name tries them all."""
+
 _IS_UNIQUE = bytes(info >> 4 == STB_GNU_UNIQUE for info in range(256))
 
 
@@ -32,6 +35,7 @@ class SymbolTable:
         self._first_keyed, self._keys = read_keys(dynamic, self._offset, machine)
         self._uses = read_uses(dynamic, machine, is_program)
         self._own: dict[int, list[Reference]] = {}
+        self._own_by_name: dict[int, dict[str, list[Reference]]] = {}
         self._decoded: dict[int, Symbol] = {}
         self._keyed = range(self._first_keyed, self._first_keyed + len(self._keys))
         self._count = max(self._keyed.stop, *(max(indexes, default=-1) + 1 for indexes in self._uses.values()))
@@ -44,6 +48,14 @@ class SymbolTable:
         if (offset := dynamic.offset("DT_VERSYM")) is not None:
             data, little_endian = dynamic.image.data, dynamic.layout.little_endian
             self._version_indexes = integers(data, offset, self._count, 2, little_endian, "version table")
+        self._namesakes: dict[int, dict[str, list[Symbol]]] = {}
+        if len(self._keys) > MAX_DEFINITIONS:
+            self._check_definitions()
+
+    def _check_definitions(self) -> None:
+        for key, others in self._shadowed.items():
+            if len(others) >= MAX_DEFINITIONS and max(map(len, self._by_name(key).values())) > MAX_DEFINITIONS:
+                raise ElfError(f"it passes the limit of {MAX_DEFINITIONS} symbols with one name")
 
     def _sort_out(self) -> tuple[set[int], set[int]]:
         """The undefined symbols, and the defined ones whose lookups need a search though no other file has them."""
@@ -109,10 +121,18 @@ class SymbolTable:
         numbers = map(INDEX.__and__, map(self._version_indexes.__getitem__, indexes))
         return zip(map(self._dynamic.string, names), infos, others, map(versions.get, numbers), strict=True)
 
-    def with_key(self, key: int) -> list[Symbol]:
-        """The symbols with a key from `by_key`, in the order in which the loader meets them."""
+    def _by_name(self, key: int) -> dict[str, list[Symbol]]:
+        """The symbols that share a key. Any number of names can be made to."""
+        if key not in self._namesakes:
+            self._namesakes[key] = {}
+            for symbol in map(self._symbol, self._indexes(key)):
+                self._namesakes[key].setdefault(symbol.name, []).append(symbol)
+        return self._namesakes[key]
+
+    def candidates(self, key: int, name: str) -> list[Symbol]:
+        """The symbols that may have a name, whose key is in `by_key`, in the order in which the loader meets them."""
         if key in self._shadowed:
-            return list(map(self._symbol, self._indexes(key)))
+            return self._by_name(key).get(name, [])
         return [self._symbol(self.by_key[key])]
 
     @cached_property
@@ -137,11 +157,14 @@ class SymbolTable:
             references = self._own[key] = self._references(own)
         return references
 
+    @cached_property
+    def _outward_by_name(self) -> dict[str, list[Reference]]:
+        return _grouped(self.outward)
+
     def references_to(self, name: str) -> list[Reference]:
-        key = key_of_name(name)
-        references = [*compress(self.outward, map(key.__eq__, self.outward_keys))]
-        references += self.own_references(key) if key in self.by_key else []
-        return [reference for reference in references if reference.symbol.name == name]
+        if (key := key_of_name(name)) in self.by_key and key not in self._own_by_name:
+            self._own_by_name[key] = _grouped(self.own_references(key))
+        return [*self._outward_by_name.get(name, ()), *self._own_by_name.get(key, {}).get(name, ())]
 
     def known_references(self) -> list[Reference]:
         """The outward lookups, and those of own definitions that have been asked for."""
@@ -166,7 +189,7 @@ class SymbolTable:
     def export(self, name: str) -> Symbol | None:
         """The definition that the file offers under a name."""
         if (key := key_of_name(name)) in self.by_key:
-            return next((symbol for symbol in self.with_key(key) if symbol.name == name and _offered(symbol)), None)
+            return next((each for each in self.candidates(key, name) if each.name == name and _offered(each)), None)
         return None
 
     def all_exports(self) -> Iterator[Symbol]:
@@ -177,6 +200,13 @@ class SymbolTable:
     def imports(self) -> frozenset[str]:
         """The names that the file uses and does not define."""
         return frozenset([each.symbol.name for each in self.outward if each.symbol.section == SHN_UNDEF])
+
+
+def _grouped(references: list[Reference]) -> dict[str, list[Reference]]:
+    by_name: dict[str, list[Reference]] = {}
+    for reference in references:
+        by_name.setdefault(reference.symbol.name, []).append(reference)
+    return by_name
 
 
 def _offered(symbol: Symbol) -> bool:

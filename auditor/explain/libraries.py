@@ -1,11 +1,11 @@
 """The chain that brings a library in, and the search that found it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from auditor.facts.subject import Subject, name_of
 from auditor.globs import matcher
-from auditor.loader.mapped import Mapped
+from auditor.loader.mapped import MAX_SHOWN, Mapped
 from auditor.model.explanation import LibraryAnswer
 from auditor.printable import decoded
 
@@ -32,16 +32,20 @@ def explain_libraries(subject: Subject, pattern: str) -> Iterator[LibraryAnswer]
     )
     process, display = subject.process, subject.process.platform.root.display
     as_file = os.path.realpath(pattern) if "/" in pattern else None
+    users: dict[Mapped, dict[Mapped, None]] = {}
+    for user in process.objects:
+        for need in user.needs or ():
+            users.setdefault(need, {})[user] = None
     for mapped in process.objects:
         names = name_of(mapped), mapped.file.soname or "", os.path.basename(mapped.path), subject.path(mapped)
         if mapped.path == as_file or any(map(matches, names)) or process.map.named(pattern) is mapped:
-            yield _loaded(subject, mapped)
+            yield _loaded(subject, mapped, users.get(mapped, ()))
     for failure in process.map.failures:
         if matches(failure.name) or matches(os.path.basename(failure.name)):
             yield LibraryAnswer(
                 name=decoded(failure.name),
                 path=None,
-                chain=tuple(map(subject.path, failure.needed_by.chain())) if failure.needed_by else (),
+                chain=tuple(map(subject.path, failure.needed_by.chain(MAX_SHOWN))) if failure.needed_by else (),
                 found_via=None,
                 how=f"cannot be loaded: {failure.refused}" if failure.refused else "not found",
                 tried=tuple(map(display, failure.tried)),
@@ -49,20 +53,19 @@ def explain_libraries(subject: Subject, pattern: str) -> Iterator[LibraryAnswer]
             )
 
 
-def _loaded(subject: Subject, mapped: Mapped) -> LibraryAnswer:
+def _loaded(subject: Subject, mapped: Mapped, users: Iterable[Mapped]) -> LibraryAnswer:
     requester = mapped.needed_by
     how = _HOW[mapped.found_via].format(requester=name_of(requester) if requester else "")
     if mapped.found_via == "dlopen" and (load := mapped.groups[0].load):
         how += f" ({load.mode})" + (
             f" by {name_of(requester)}" if requester else f" for {load.label}" if load.label else ""
         )
-    users = (other for other in subject.process.objects if other is not requester and mapped in (other.needs or ()))
     return LibraryAnswer(
         name=name_of(mapped),
         path=subject.path(mapped),
-        chain=tuple(map(subject.path, mapped.chain())),
+        chain=tuple(map(subject.path, mapped.chain(MAX_SHOWN))),
         found_via=mapped.found_via,
         how=how,
         tried=tuple(map(subject.process.platform.root.display, mapped.tried)),
-        also_needed_by=tuple(map(subject.path, users)),
+        also_needed_by=tuple(subject.path(user) for user in users if user is not requester),
     )

@@ -12,6 +12,9 @@ from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
 from auditor.model.explanation import Lookup, Loser, SymbolAnswer
 
+MAX_LOSERS = 20
+"""For each lookup. Thousands of files can each define and use one name."""
+
 
 def symbol_finder(pattern: str) -> Callable[[ElfFile], list[str]]:
     """A function that gives the names in a file that ``pattern`` may mean, as they are or demangled."""
@@ -52,20 +55,23 @@ def _lookup(subject: Subject, consumer: Mapped, reference: Reference, definers: 
     process, links = subject.process, consumer.links
     listed = next((file for file, references in links.providers.items() if reference in references), consumer.file)
     provider = None if reference in links.unmet else process.by_file[listed]
+    losers = [loser for loser in definers[: MAX_LOSERS + 1] if loser is not provider][:MAX_LOSERS]
+    scope = process.scope(consumer) if losers else []
     return Lookup(
         consumer=subject.path(consumer),
         version=reference.symbol.version.name if reference.symbol.version else None,
         provider=subject.path(provider) if provider else None,
         losers=tuple(
-            Loser(path=subject.path(loser), reason=_why_it_lost(process, consumer, reference, provider, loser))
-            for loser in definers
-            if loser is not provider
+            Loser(path=subject.path(loser), reason=_why_it_lost(process, consumer, reference, provider, loser, scope))
+            for loser in losers
         ),
     )
 
 
-def _why_it_lost(process: Process, consumer: Mapped, reference: Reference, winner: Mapped | None, loser: Mapped) -> str:
-    symbol, scope = reference.symbol, process.scope(consumer)
+def _why_it_lost(
+    process: Process, consumer: Mapped, reference: Reference, winner: Mapped | None, loser: Mapped, scope: list[Mapped]
+) -> str:
+    symbol = reference.symbol
     if not process.binder.satisfies(loser.file, reference):
         return f"does not have version {symbol.version.name}" if symbol.version else "has no default version of it"
     if loser not in scope:

@@ -40,6 +40,8 @@ class Bundle(Struct, kw_only=True):
     damaged: dict[Member, str] = {}
     foreign: dict[Member, str] = {}
     """Files for another system, or for which the root has no loader."""
+    wheels: list[str] = []
+    """For a folder with no binaries of its own, the wheels that it stands for."""
 
     def add(self, member: Member, machine: Machine) -> None:
         """Sort a file that `is_binary` has accepted."""

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from auditor.inputs.bundle import Bundle, Member, is_binary, is_named_as_library, may_be_binary
 from auditor.loader.machine import Machine
+from auditor.options import Progress
 
 _NOT_ENTERED = frozenset({"__pycache__", ".git"})
 
 
-def read_folder(path: str, name: str, machine: Machine) -> Bundle:
+def read_folder(path: str, name: str, machine: Machine, progress: Progress) -> Bundle:
     """``path`` is inside the root, and ``name`` is what the user called it. Links to folders are not followed."""
     bundle, root = Bundle(name=name, is_wheel=False), machine.root
     top = root.real(path).rstrip("/")
@@ -19,7 +20,7 @@ def read_folder(path: str, name: str, machine: Machine) -> Bundle:
         return Member(f"{top}/{key}", os.path.join(name, key), key)
 
     links = []
-    for key, outcome in _walk(root.outside(path)):
+    for key, outcome in progress(list(_walk(root.outside(path)))):
         if isinstance(outcome, OSError):
             bundle.damaged[member(key)] = outcome.strerror or "unreadable"
         elif outcome.is_symlink():

@@ -11,6 +11,8 @@ from auditor.options import Options
 from auditor.scenario import Load, Mode, Scenario
 from auditor.spelling import unknown
 
+OUTSIDE_SYSROOT = "not inside the sysroot; name it as the shell sees it"
+
 
 class NamedInputs:
     """Makes the scenarios of files, each after the ``--load`` steps and under the ``--host``."""
@@ -39,7 +41,7 @@ class NamedInputs:
         try:
             path = self._machine.root.enter(given)
         except ValueError:
-            raise TargetError(given, "not inside the sysroot; name it as the shell sees it") from None
+            raise TargetError(given, OUTSIDE_SYSROOT) from None
         try:
             self._machine.platform_of(path)
         except TargetError as error:
@@ -52,7 +54,9 @@ class NamedInputs:
             if path and "/" not in mode and not os.path.lexists(given):
                 raise UsageError(f"--load {given}: {unknown('mode', mode, get_args(Mode))}")
             mode, path = "local", given
-        is_for_search = path and "/" not in path and not os.path.lexists(path)
+        if not path:
+            raise UsageError(f"--load {given!r}: the path is empty")
+        is_for_search = "/" not in path and not os.path.lexists(path)
         return Load(path=path if is_for_search else self.locate(path), mode=cast(Mode, mode), named_in="--load")
 
     def _find_host(self, given: str) -> str:
@@ -62,6 +66,10 @@ class NamedInputs:
         if not self._machine.read(path).is_program:
             raise TargetError(given, "a library, but --host takes a program")
         return path
+
+
+def is_wheel(name: str) -> bool:
+    return name.lower().endswith(".whl")
 
 
 def keys_of(paths: Sequence[str]) -> list[str]:

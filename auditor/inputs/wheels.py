@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from auditor.documents.files import check_size
 from auditor.elf.image import Bytes, Image
@@ -19,6 +19,8 @@ from auditor.inputs.bundle import is_binary, may_be_binary
 MAX_INFLATED = 16 << 30
 MAX_RATIO = 100
 """Binaries inflate to about four times their size in the archive."""
+MAX_DEPTH = 100
+"""Of the folders that a member lies in."""
 _ALWAYS_ALLOWED = 64 << 20
 _PIECE = 1 << 20
 
@@ -32,8 +34,11 @@ class Wheel:
         with self._reading():
             self._archive = ZipFile(path)
             weakref.finalize(self, self._archive.close)
-            self.members = [info.filename for info in self._archive.infolist() if not info.is_dir()]
-            self._refuse_escapes()
+            files = [info for info in self._archive.infolist() if not info.filename.endswith("/")]
+            for info in files:
+                if cause := _refusal(info):
+                    raise TargetError(path, f"refused: {cause}")
+            self.members = [info.filename for info in files]
             self.images = self._inflate(self._binaries())
             """The binaries, by member."""
 
@@ -50,11 +55,6 @@ class Wheel:
             raise TargetError(self.path, error.strerror or str(error)) from None
         except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
             raise TargetError(self.path, f"not a readable wheel: {str(error) or 'it ends too soon'}") from None
-
-    def _refuse_escapes(self) -> None:
-        for member in self.members:
-            if member.startswith(("/", "\\")) or ".." in member.replace("\\", "/").split("/"):
-                raise TargetError(self.path, f"refused: the member {member} would be installed outside the wheel")
 
     def _binaries(self) -> list[ZipInfo]:
         binaries = []
@@ -85,6 +85,20 @@ class Wheel:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
             list(threads.map(inflate, sorted(binaries, key=lambda info: -info.file_size)))
         return {info.filename: Image(partial(store.map, offsets[info], info.file_size)) for info in binaries}
+
+
+def _refusal(info: ZipInfo) -> str | None:
+    parts = info.filename.replace("\\", "/").split("/")
+    if not info.filename:
+        return "a member has no name"
+    if not parts[0] or ".." in parts:
+        return f"the member {info.filename} would be installed outside the wheel"
+    if len(parts) > MAX_DEPTH:
+        return f"a member under {parts[0]} is nested deeper than the limit of {MAX_DEPTH} levels"
+    # zipfile puts no bound on what one read of bzip2 or LZMA inflates to.
+    if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        return f"the member {info.filename} is not compressed with deflate; repack the wheel with `wheel pack`"
+    return None
 
 
 class _Store:

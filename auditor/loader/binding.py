@@ -15,7 +15,7 @@ from auditor.elf.file import ElfFile
 from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_WEAK, STV_PROTECTED, Reference, Symbol
 from auditor.loader.links import Links, References
 from auditor.loader.matching import match_glibc, match_musl
-from auditor.loader.scope import Scope
+from auditor.loader.scope import KeyIndex, Scope
 
 _MET, _WEAK, _UNIQUE, _PROTECTED = 1, 2, 4, 8
 """The bits of a file's answer to a reference."""
@@ -58,6 +58,7 @@ class Binder:
         self._copies_replace_protected = copies_replace_protected
         self._match = match_musl if is_musl else match_glibc
         self._answers = cache(lambda provider: _Answers(partial(self._answer, provider)))
+        self._index = KeyIndex()
         self._offers: dict[tuple[ElfFile, bool], dict[ElfFile, Offer | None]] = {}
         self._links: dict[tuple[ElfFile, tuple[Offer, ...]], Links] = {}
 
@@ -79,10 +80,11 @@ class Binder:
 
     def _contenders(self, consumer: ElfFile, scope: Scope) -> list[ElfFile]:
         """The files in which some lookup can end. A program may hold just a stand-in, so the next one counts too."""
-        table, contenders = consumer.symbols, {consumer}
-        contested = (reference for key in scope.shared_keys(consumer) for reference in table.own_references(key))
+        table, index, contenders = consumer.symbols, self._index, {consumer}
+        index.use(scope)
+        contested = (reference for key in index.shared_keys(consumer) for reference in table.own_references(key))
         for reference in (*table.outward, *contested):
-            for holder in scope.holders(reference.symbol.key):
+            for holder in index.holders(reference.symbol.key):
                 if self._answers(holder)[reference]:
                     contenders.add(holder)
                     if not holder.is_program:
@@ -114,7 +116,7 @@ class Binder:
         return Offer(provider, frozenset(compress(asked, answers)), weak, those(_UNIQUE), those(_PROTECTED))
 
     def _answer(self, provider: ElfFile, reference: Reference) -> int:
-        definition = self._match(reference, provider.symbols.with_key(reference.symbol.key))
+        definition = self._match(reference, provider.symbols.candidates(reference.symbol.key, reference.symbol.name))
         if not definition or (reference.use == "copy" and definition is reference.symbol):
             return 0
         answer = _MET | _WEAK if definition.binding == STB_WEAK else _MET
@@ -144,11 +146,11 @@ class Binder:
             rounds = [(offer, offer.references - offer.weak) for offer in offers] + rounds
         providers: dict[ElfFile, References] = {}
         unique: list[tuple[Reference, ElfFile]] = []
-        for offer, won in rounds:
+        met: set[Reference] = set()
+        for offer, offered in rounds:
             # Offers seldom overlap, and one that does not is kept as it is, without a copy.
-            for earlier in providers.values():
-                won = won if won.isdisjoint(earlier) else won - earlier
-            if won:
+            if won := offered if met.isdisjoint(offered) else offered - met:
+                met |= won
                 providers[offer.provider] = won | providers[offer.provider] if offer.provider in providers else won
                 unique += [(reference, offer.provider) for reference in won & offer.unique]
-        return Links(providers, frozenset(consumer.symbols.outward).difference(*providers.values()), tuple(unique))
+        return Links(providers, frozenset(consumer.symbols.outward) - met, tuple(unique))

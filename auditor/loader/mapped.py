@@ -10,6 +10,9 @@ from auditor.loader.links import Links
 from auditor.model import FoundVia
 from auditor.scenario import Load
 
+MAX_SHOWN = 50
+"""The links of a chain that a report gives."""
+
 
 class Mapped(Struct, eq=False, kw_only=True):
     """A file in a process: the loader's link map."""
@@ -48,10 +51,10 @@ class Mapped(Struct, eq=False, kw_only=True):
     def certain(self) -> bool:
         return any(group.load is None or group.load.certain for group in self.groups)
 
-    def chain(self) -> "list[Mapped]":
-        """The requesters that lead to it, from a target or a load down to itself."""
+    def chain(self, most: int | None = None) -> "list[Mapped]":
+        """The requesters that lead to it, from a target or a load down to itself, or the last ``most`` of them."""
         chain = [self]
-        while requester := chain[-1].needed_by:
+        while (requester := chain[-1].needed_by) and len(chain) != most:
             chain.append(requester)
         return chain[::-1]
 

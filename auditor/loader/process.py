@@ -1,6 +1,8 @@
 """A simulated process: start-up, then any number of dlopen calls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -65,7 +67,7 @@ class Process:
         self._bind(_relocation_order(shared, self.main, set(shared)), lazy=not self.platform.is_musl)
         self._join(group)
         self._bind(_relocation_order(group.members, self.main, set(group.members).difference(shared)), lazy=False)
-        self._bind_waiting_calls()
+        self._bind_waiting_calls(self._waiting)
         self.map.is_running = True
 
     def dlopen(self, load: Load, caller: Mapped | None = None) -> Group | None:
@@ -92,7 +94,7 @@ class Process:
         if load.mode == "global":
             for member in group.members:
                 self.global_scope.setdefault(member, group)
-        self._bind_waiting_calls()
+        self._bind_waiting_calls(mapped for mapped in self._waiting if self._may_gain(mapped, group))
         return group
 
     def scope(self, mapped: Mapped) -> list[Mapped]:
@@ -105,7 +107,10 @@ class Process:
             lists = [groups[0], self.global_scope, *groups[1:]]
         else:
             lists = [[mapped] if mapped.file.symbolic else [], self.global_scope, *groups]
-        return list(dict.fromkeys(member for members in lists for member in members))
+        return list(dict.fromkeys(chain.from_iterable(lists)))
+
+    def _files_in_scope(self, mapped: Mapped) -> Scope:
+        return Scope(map(attrgetter("file"), self.scope(mapped)))
 
     def _join(self, group: Group) -> None:
         self.groups.append(group)
@@ -118,7 +123,7 @@ class Process:
         for member in new:
             # New files share one scope, except those that put themselves first.
             if (owner := member if member.file.symbolic else None) not in scopes:
-                scopes[owner] = Scope(mapped.file for mapped in self.scope(member))
+                scopes[owner] = self._files_in_scope(member)
             member.links = self.binder.bind(member.file, scopes[owner])
             self._share_unique_symbols(member)
             if self.platform.is_musl and (libc := self.platform.loader) in scopes[owner].positions:
@@ -139,12 +144,19 @@ class Process:
         if moves:
             mapped.links = mapped.links.moved(moves)
 
-    def _bind_waiting_calls(self) -> None:
+    def _may_gain(self, mapped: Mapped, group: Group) -> bool:
+        """Whether a new group is in a file's scope, and may hold something that the file lacks."""
+        if mapped.groups[-1] is not group and not (group.load and group.load.mode == "global"):
+            return False
+        keys = {reference.symbol.key for reference in mapped.links.unmet}
+        return not all(member.file.symbols.by_key.keys().isdisjoint(keys) for member in group.members)
+
+    def _bind_waiting_calls(self, waiting: Iterable[Mapped]) -> None:
         """A lazy call can reach a library that was opened later. It is bound as soon as one provides it."""
-        for mapped in self._waiting:
+        for mapped in waiting:
             if not (calls := {reference for reference in mapped.links.unmet if reference.use == "call"}):
                 continue
-            now = self.binder.bind(mapped.file, Scope(member.file for member in self.scope(mapped)))
+            now = self.binder.bind(mapped.file, self._files_in_scope(mapped))
             if moves := {call: file for file, references in now.providers.items() for call in calls & references}:
                 mapped.links = mapped.links.moved(moves)
 

@@ -15,6 +15,7 @@ from auditor.elf.image import ElfError, Image
 from auditor.printable import decoded
 
 MAX_READ = 64 << 20
+_DEEPEST_RECURSION = 100
 
 
 class Listing(NamedTuple):
@@ -139,7 +140,7 @@ class Root:
 
     def _resolve(self, path: str) -> str:
         folder, name = os.path.split(path)
-        if name in ("", ".", "..") or os.path.islink(path):
+        if name in ("", ".", "..") or path.count("/") > _DEEPEST_RECURSION or os.path.islink(path):
             return os.path.realpath(path)
         return os.path.join(self.real(folder), name)
 

@@ -12,24 +12,40 @@ class Scope:
 
     @cached_property
     def positions(self) -> dict[ElfFile, int]:
-        return {file: position for position, file in enumerate(self.files)}
+        return dict(zip(self.files, range(len(self.files)), strict=True))
+
+
+class KeyIndex:
+    """Which files have a symbol with each key. A file is entered once, however many scopes hold it."""
+
+    def __init__(self) -> None:
+        self._entered: set[ElfFile] = set()
+        # Most keys belong to one file, and are entered in bulk. Only the others get a list.
+        self._sole: dict[int, ElfFile] = {}
+        self._shared: dict[int, list[ElfFile]] = {}
+        self._scope = Scope(())
+        self._ordered: dict[int, list[ElfFile]] = {}
+
+    def use(self, scope: Scope) -> None:
+        """Answer for ``scope`` from now on."""
+        if scope is self._scope:
+            return
+        self._scope, self._ordered = scope, {}
+        for file in set(scope.files) - self._entered:
+            for key in file.symbols.by_key.keys() & self._sole.keys():
+                self._shared.setdefault(key, [self._sole[key]]).append(file)
+            self._sole.update(dict.fromkeys(file.symbols.by_key, file))
+            self._entered.add(file)
 
     def holders(self, key: int) -> list[ElfFile]:
-        """The files that have a symbol with a key, in order."""
-        sole, shared = self._index
-        return shared.get(key) or ([sole[key]] if key in sole else [])
+        """The files of the scope that have a key, in order."""
+        positions = self._scope.positions
+        if key not in self._shared:
+            return [self._sole[key]] if self._sole.get(key) in positions else []
+        if key not in self._ordered:
+            self._ordered[key] = sorted(filter(positions.__contains__, self._shared[key]), key=positions.__getitem__)
+        return self._ordered[key]
 
-    def shared_keys(self, file: ElfFile) -> set[int]:
-        """The keys of a file that another has too."""
-        return file.symbols.by_key.keys() & self._index[1].keys()
-
-    @cached_property
-    def _index(self) -> tuple[dict[int, ElfFile], dict[int, list[ElfFile]]]:
-        """Most keys belong to one file, and are entered in bulk. Only the others get a list."""
-        sole: dict[int, ElfFile] = {}
-        shared: dict[int, list[ElfFile]] = {}
-        for file in self.files:
-            for key in file.symbols.by_key.keys() & sole.keys():
-                shared.setdefault(key, [sole[key]]).append(file)
-            sole.update(dict.fromkeys(file.symbols.by_key, file))
-        return sole, shared
+    def shared_keys(self, file: ElfFile) -> list[int]:
+        """The keys of a file that another in the scope has too."""
+        return [key for key in file.symbols.by_key.keys() & self._shared.keys() if len(self.holders(key)) > 1]

@@ -8,10 +8,16 @@ from msgspec import Struct
 
 from auditor.elf.file import ElfFile
 from auditor.elf.image import ElfError
+from auditor.errors import TargetError
 from auditor.loader.mapped import Mapped
 from auditor.loader.platform import Platform
 from auditor.loader.root import Candidate
 from auditor.model import FoundVia
+
+MAX_TRIED = 1_000_000
+"""Paths in one process. Each need is tried in each folder, so a small file can ask for millions."""
+_USUAL_LENGTH = 256
+"""A longer path counts as several."""
 
 Next = Literal["path", "list", "stop"]
 PathList = tuple[FoundVia, Iterable[str]]
@@ -39,6 +45,7 @@ class Search(ABC):
         self.cwd = cwd
         self.secure = secure
         """Whether the program is set-uid or set-gid."""
+        self._tries = 0
 
     def find(self, name: str, requester: Mapped) -> Found | NotFound:
         """Where the search for ``name`` ends."""
@@ -50,6 +57,7 @@ class Search(ABC):
         lists: Iterable[PathList] = [("path", [self.absolute(name)])] if "/" in name else self._lists(name, requester)
         for via, paths in lists:
             for path in paths:
+                self._count(path)
                 try:
                     if file := self._accept(self.platform.root.open(path)):
                         yield Found(file, path, via, tuple(tried))
@@ -63,6 +71,12 @@ class Search(ABC):
                     elif after == "list":
                         break
         yield NotFound(tuple(tried))
+
+    def _count(self, path: str) -> None:
+        self._tries += 1 + len(path) // _USUAL_LENGTH
+        if self._tries > MAX_TRIED:
+            cause = f"the search for its libraries passes the limit of {MAX_TRIED:,} paths"
+            raise TargetError(self.platform.root.display(self.main.path), cause)
 
     def absolute(self, path: str) -> str:
         return path if path.startswith("/") else f"{self.cwd.rstrip('/')}/{path}"

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from auditor.model import FoundVia
+from auditor.model import FoundVia, Unaudited
 
 
 class Loser(Struct, frozen=True, kw_only=True):
@@ -52,3 +52,5 @@ class Explanation(Struct, frozen=True, kw_only=True):
     name: str
     processes: tuple[ProcessAnswer, ...]
     """Those that have something by that name."""
+    errors: tuple[Unaudited, ...] = ()
+    """The files that could not be read, and so may hold more."""

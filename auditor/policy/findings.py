@@ -7,7 +7,7 @@ from msgspec import Struct
 from auditor.facts.base import Fact
 from auditor.facts.kinds import KINDS
 from auditor.facts.subject import Subject
-from auditor.loader.mapped import Mapped
+from auditor.loader.mapped import MAX_SHOWN, Mapped
 from auditor.model import SEVERITIES, Finding, Occurrence, Severity
 from auditor.policy.checks import Check, Facts
 from auditor.policy.fingerprints import fingerprint, label
@@ -64,8 +64,7 @@ class Findings:
         for check, found in offending.items():
             if check in self._ignored:
                 continue
-            covered = reported.get(check.rule.id, ())
-            kept = [fact for fact in found if not any(_cause(fact) <= cause for cause in covered)]
+            kept = _uncovered(found, reported[check.rule.id]) if check.rule.id in reported else found
             whole = frozenset().union(*map(_cause, kept)) if check.makes_one_finding else None
             for fact in kept:
                 match = _match(check, fact, scenario, proviso)
@@ -83,7 +82,8 @@ class Findings:
             if isinstance(each, Mapped):
                 files.setdefault(each.path, each)
         files |= {path: None for fact in facts for path in fact.evidence.unloaded}
-        chains = [tuple(self._display(link.path) for link in each.chain()) for each in files.values() if each]
+        chained = list(filter(None, files.values()))[:_MOST_CHAINS]
+        chains = [tuple(self._display(link.path) for link in each.chain(MAX_SHOWN)) for each in chained]
         occurrences = sorted({each for match in matches for each in match.occurrences}, key=lambda each: each.label)
         proviso = min(match.proviso for match in matches)
         return Finding(
@@ -96,12 +96,26 @@ class Findings:
             targets=tuple(dict.fromkeys(match.target for match in matches)),
             objects=tuple(map(self._display, files)),
             symbols=tuple(sorted({symbol for fact in facts for symbol in fact.evidence.symbols})),
-            chains=_longest(chains[:_MOST_CHAINS]),
+            chains=_longest(chains),
             fingerprint=occurrences[0].fingerprint,
             occurrences=tuple(occurrences),
             suppressed=reason is not None,
             suppressed_because=reason,
         )
+
+
+def _uncovered(facts: list[Fact], reported: Collection[_Cause]) -> list[Fact]:
+    """The facts whose cause is not part of one that is ``reported``."""
+    holding: dict[str, list[_Cause]] = {}
+    for cause in reported:
+        for part in cause:
+            holding.setdefault(part, []).append(cause)
+
+    def is_covered(cause: _Cause) -> bool:
+        shortest = min([reported, *(holding.get(part, ()) for part in cause)], key=len)
+        return any(map(cause.issubset, shortest))
+
+    return [fact for fact in facts if not is_covered(_cause(fact))]
 
 
 def _match(check: Check, fact: Fact, scenario: Scenario, proviso: str) -> _Match:

@@ -1,11 +1,13 @@
 """The answer to ``why``, for a terminal."""
 
+from collections import Counter
 from typing import TextIO
 
 from auditor.model import file_name
 from auditor.model.explanation import Explanation, LibraryAnswer, SymbolAnswer
 from auditor.report.phrases import some
 from auditor.report.terminal import Page
+from auditor.report.text import draw_unaudited
 
 _MARGIN = 13
 
@@ -24,6 +26,7 @@ def render(explanation: Explanation, destination: TextIO) -> str:
             _symbol(page, each)
         if len(explanation.processes) > 1:
             page.paragraph(some(names), indent=_MARGIN, label="In")
+    draw_unaudited(page, explanation.errors)
     return page.text()
 
 
@@ -40,14 +43,17 @@ def _symbol(page: Page, answer: SymbolAnswer) -> None:
     page.heading(answer.demangled)
     if answer.demangled != answer.symbol:
         page.line((f"  {answer.symbol}", "dim"))
-    paths = {*answer.defined_by, *(lookup.consumer for lookup in answer.lookups)}
-    names = [file_name(path) for path in paths]
-    short = {path: name if names.count(name) == 1 else path for path, name in zip(paths, names, strict=True)}
+    definers = set(answer.defined_by)
+    paths = {*definers, *(lookup.consumer for lookup in answer.lookups)}
+    namesakes = Counter(map(file_name, paths))
+    short = {path: file_name(path) if namesakes[file_name(path)] == 1 else path for path in paths}
     for lookup in answer.lookups:
         version = f" (version {lookup.version})" if lookup.version else ""
         provider = (short.get(lookup.provider, lookup.provider), "green") if lookup.provider else ("nothing", "red")
         page.paragraph(f"{short[lookup.consumer]}{version}{page.arrow}", provider)
         for loser in lookup.losers:
             page.paragraph(f"not {short[loser.path]}: ", (loser.reason, "dim"), indent=4)
+        if (more := len(answer.defined_by) - len(lookup.losers) - (lookup.provider in definers)) > 0:
+            page.paragraph((f"nor {more:,} more", "dim"), indent=4)
     if not answer.lookups:
         page.paragraph(f"Nothing looks it up. It is defined by {', '.join(map(short.__getitem__, answer.defined_by))}.")

@@ -21,6 +21,8 @@ def verdict(report: Report) -> str:
     if report.errors:
         counts.append(f"{count(len(report.errors), 'file')} not audited")
     outcome = "Passed" if report.passed else "Failed" if report.failing else "Incomplete"
+    if report.passed and report.summary.error:
+        outcome += f" with --fail-on {report.fail_on}"
     scope = f" in {count(len(report.processes), 'process', 'processes')}" if len(report.processes) > 1 else ""
     return f"{outcome}: {', '.join(counts) or 'no findings'}{scope}."
 

@@ -2,7 +2,7 @@
 
 from typing import TextIO
 
-from auditor.model import Finding, ImportOrder, Report, ThreadBudget, file_name
+from auditor.model import Finding, ImportOrder, Report, ThreadBudget, Unaudited, file_name
 from auditor.report import phrases, tables
 from auditor.report.phrases import count, some
 from auditor.report.terminal import Page
@@ -81,10 +81,14 @@ def draw_finding(page: Page, finding: Finding, name_targets: bool) -> None:
         page.section(label, paragraphs, MARGIN)
 
 
-def draw_errors(page: Page, report: Report) -> None:
-    for error in report.errors:
+def draw_unaudited(page: Page, errors: tuple[Unaudited, ...]) -> None:
+    for error in errors:
         page.heading(("not audited", COLOURS["error"]), (f"  {error.target}", ""))
         page.paragraph(error.message)
+
+
+def draw_errors(page: Page, report: Report) -> None:
+    draw_unaudited(page, report.errors)
     if report.skipped:
         page.heading((f"Skipped {count(len(report.skipped), 'file')} for other machines", "dim"))
         page.paragraph((some([file_name(each.target) for each in report.skipped]), "dim"))

@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from auditor import audit
-from tests.support.command import SAMPLES, linkaudit, refusal
+from tests.support.command import HEALTHY, SAMPLES, linkaudit, refusal
+from tests.support.patching import E_MACHINE, overwrite
 from tests.support.real import fetched
 
 
@@ -137,3 +139,33 @@ def test_an_optional_back_end_that_cannot_load_is_only_a_warning(build, wheel):
     source = b"try:\n    from . import _gpu\nexcept ImportError:\n    pass\n"
     (finding,) = audit(wheel("app-1.0", {"app/__init__.py": source, "app/_gpu.so": module})).findings
     assert (finding.rule, finding.severity) == ("library-missing", "warning")
+
+
+@pytest.mark.parametrize(
+    ("member", "method", "cause"),
+    [
+        ("", zipfile.ZIP_STORED, "has no name"),
+        ("a/" * 100 + "m.so", zipfile.ZIP_STORED, "limit of 100 levels"),
+        ("m.so", zipfile.ZIP_BZIP2, "not compressed with deflate"),
+        ("m.so", zipfile.ZIP_LZMA, "not compressed with deflate"),
+    ],
+)
+def test_odd_archives_are_refused(tmp_path, member, method, cause):
+    with zipfile.ZipFile(tmp_path / "odd.whl", "w") as archive:
+        archive.writestr(zipfile.ZipInfo(member), HEALTHY.read_bytes(), method)
+    assert cause in refusal(tmp_path / "odd.whl")
+
+
+def test_a_bad_wheel_in_a_folder_does_not_hide_the_rest(build, wheel):
+    good = wheel("good-1.0", {"m.so": build.library("m.so")})
+    foreign = wheel("foreign-1.0", {"m.so": overwrite(build.library("m.so"), E_MACHINE, b"\xf3\0")})
+    cut = build.write("dist/cut.whl", good.read_bytes()[:100])
+    report = audit(good.parent)
+    assert [each.target for each in report.errors] == [foreign.name, str(cut)]
+    assert [each.target for each in report.processes] == [f"{good.name}!m.so"]
+
+
+def test_a_folder_of_wheels_may_lie_outside_the_sysroot(build, wheel):
+    path = wheel("app-1.0", {"m.so": build.library("m.so", flags=["-nostdlib"])})
+    build.write("root/lib64/ld-linux-x86-64.so.2", Path("/lib64/ld-linux-x86-64.so.2").read_bytes())
+    assert audit(path.parent, sysroot=build.root / "root") == audit(path, sysroot=build.root / "root")

@@ -90,7 +90,7 @@ def test_args_are_words_that_quotes_keep_together(runner):
     (runner.workspace / "two-openmp").rename(runner.workspace / "my build")
     step = runner.run("audit", args="--load 'my build/libapp.so'\n--fail-on never")
     assert step.status == 0
-    assert "Passed: 1 error." in step.summary
+    assert "Passed with --fail-on never: 1 error." in step.summary
 
 
 def test_code_scanning_is_not_given_what_a_baseline_accepts(runner):

@@ -1,0 +1,93 @@
+"""Small files that ask for a great deal of work. Growth is measured in calls, which no other load can disturb."""
+
+import cProfile
+import itertools
+
+import pytest
+
+from auditor import AuditError, audit, why
+from auditor.elf.table import MAX_DEFINITIONS
+from auditor.explain.symbols import MAX_LOSERS
+from auditor.loader.mapped import MAX_SHOWN
+from tests.support.command import linkaudit, refusal
+from tests.support.forging import forge
+
+
+def colliding_names(folder, size):
+    """``az`` and ``bY`` have the same GNU hash, and so has every string of them of one length."""
+    names = list(map("".join, itertools.islice(itertools.product(["az", "bY"], repeat=12), size)))
+    provider = forge(folder / "libb.so", defines=names)
+    app = forge(folder / "liba.so", needs=["libb.so"], uses=names[::2], defines=names[1::4])
+    bindings = audit(app, bindings=True).processes[0].bindings
+    assert {each.symbol for each in bindings if each.provider == str(app)} == set(names[1::4])
+    assert {each.symbol for each in bindings if each.provider == str(provider)} == set(names) - set(names[1::4])
+    assert len(why("??" * 12, app).processes[0].symbols) == size
+
+
+def chain_with_a_fault_at_each_link(folder, size):
+    for index in range(size):
+        forge(folder / f"lib{index}.so", needs=[f"lib{index + 1}.so", f"libgone{index}.so"])
+    findings = audit(folder / "lib0.so").findings
+    assert len(findings) == size + 1
+    assert max(len(chain) for finding in findings for chain in finding.chains) == MAX_SHOWN
+
+
+def an_ignore_for_each_finding(folder, size):
+    names = [f"libgone{index}.so" for index in range(size)]
+    ignores = [{"rule": "library-missing", "library": name, "reason": name} for name in names]
+    findings = audit(forge(folder / "liba.so", needs=names), ignore=ignores).findings
+    assert sorted(finding.suppressed_because for finding in findings) == sorted(names)
+
+
+def global_loads(folder, size):
+    paths = [forge(folder / f"lib{index}.so", defines=[f"f{index}"], uses=["f0"]) for index in range(size)]
+    bindings = audit(load=[f"global:{path}" for path in paths], bindings=True).processes[0].bindings
+    assert {each.consumer for each in bindings if each.provider == str(paths[0])} == set(map(str, paths))
+
+
+@pytest.mark.parametrize(
+    "work", [colliding_names, chain_with_a_fault_at_each_link, an_ignore_for_each_finding, global_loads]
+)
+def test_work_grows_in_step_with_the_input(work, tmp_path):
+    def calls(size):
+        (folder := tmp_path / str(size)).mkdir()
+        with cProfile.Profile() as profile:
+            work(folder, size)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    calls(200)  # Pays for the imports.
+    assert calls(1200) < 6 * calls(300)
+
+
+def test_a_search_past_the_limit_is_refused_and_hides_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setattr("auditor.loader.search.MAX_TRIED", 1000)
+    runpath = ":".join(f"$ORIGIN/{index}" for index in range(50))
+    greedy = forge(tmp_path / "liba.so", needs=[f"libgone{index}.so" for index in range(50)], runpath=runpath)
+    with pytest.raises(AuditError, match=r"liba\.so: .* limit of 1,000 paths"):
+        audit(greedy)
+    other = forge(tmp_path / "libb.so")
+    report = audit(tmp_path)
+    assert [each.target for each in (*report.errors, *report.processes)] == [str(greedy), str(other)]
+
+
+def test_too_many_symbols_with_one_name_are_refused(tmp_path):
+    assert audit(forge(tmp_path / "liba.so", defines=["f"] * MAX_DEFINITIONS)).passed
+    assert "limit of 100 symbols" in refusal(forge(tmp_path / "libb.so", defines=["f"] * (MAX_DEFINITIONS + 1)))
+
+
+def test_why_counts_the_losers_that_it_does_not_list(tmp_path):
+    names = [forge(tmp_path / f"lib{index}.so", defines=["f"]).name for index in range(MAX_LOSERS + 6)]
+    assert "nor 5 more" in linkaudit("why", "f", forge(tmp_path / "liba.so", needs=names, uses=["f"])).stdout
+
+
+def test_a_folder_deeper_than_the_interpreters_stack(tmp_path):
+    folders = list(itertools.accumulate(["a"] * 1100, lambda path, name: path / name, initial=tmp_path))[1:]
+    for folder in folders:
+        folder.mkdir()
+    library = forge(folders[-1] / "liba.so")
+    try:
+        assert linkaudit(tmp_path).returncode == 0
+    finally:  # pytest's own cleaning recurses.
+        library.unlink()
+        for folder in reversed(folders):
+            folder.rmdir()
