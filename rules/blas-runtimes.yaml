@@ -5,6 +5,7 @@ signatures:
   - kind: blas
     vendor: mkl
     name: Intel MKL
+    home: "libmklml_*"
     threads:
       - {threading: tbb}
       - {variables: [MKL_NUM_THREADS, OMP_NUM_THREADS], capped: true}
@@ -30,9 +31,11 @@ signatures:
               - {values: ["GNU,ILP64", "ILP64,GNU"], open: "libmkl_gf_ilp64{suffix}"}
               - {open: "libmkl_intel_lp64{suffix}"}
       - part: interface
+        required: true
         match: {exports: MKL_Get_Version, imports: mkl_blas_dgemm}
         integers: [{is: lp64, if: {imports: "mkl_pds_lp64_*"}}, {is: ilp64}]
       - part: core
+        required: true
         match: {exports: [mkl_serv_get_version, mkl_serv_load_dll], imports: mkl_serv_get_max_threads}
         plugins: ["libmkl_def{suffix}", "libmkl_avx2{suffix}", "libmkl_avx512{suffix}"]
         version: &mkl-releases
@@ -42,12 +45,21 @@ signatures:
           - {is: "2026.1", if: {text: "20260612\0"}}
           - {is: "2025.3", if: {text: "20251007\0"}}
           - {is: "2021.4", if: {text: "20210904\0"}}
+          - {is: "2024.2", if: {text: "20240823\0"}}
+          - {is: "2023.1", if: {text: "20230303\0"}}
+          - {is: "2022.1", if: {text: "20220311\0"}}
           - {is: "2019.0.5", if: {text: ["20190502\0", "20190808\0"]}}
       # All layers in one file: the MKLML subset, or MKL linked statically.
       - match:
           exports: mkl_serv_get_max_threads
           any: [{exports: [dgemm_, sgemm_, cblas_dgemm, cblas_sgemm]}, {text: "Math Kernel Library Version"}]
-        static: {any: [{soname: "?*", not: {soname: "libmkl*"}}, {not: {exports: cblas_ctbsv}}]}
+        static:
+          not:
+            any:
+              - soname: "libmkl*"
+              - {exports: cblas_ctbsv, not: {needs: "libstdc++*"}}
+              - &nothing-but-blas
+                exports-only: ["[sdcz]*_", "i[sdcz]a*_", "*_64_", "*blas*", "LAPACK*", "mkl_*", "MKL_*", "bli_*"]
         layer: &mkl-layers
           - {is: intel, if: {imports: __kmpc_fork_call}}
           - {is: gnu, if: {imports: [GOMP_parallel, GOMP_parallel_start]}}
@@ -62,6 +74,7 @@ signatures:
           - {is: ilp64, if: {text: ["SGEMM(%c,%c,%lli", "DGEMM(%c,%c,%lli"]}}
         version: *mkl-releases
       - part: threading
+        required: true
         match: {exports: mkl_serv_get_max_threads}
         layer: *mkl-layers
         threading:
@@ -80,6 +93,7 @@ signatures:
   - kind: blas
     vendor: openblas
     name: OpenBLAS
+    home: ["libopenblas.so*", "libopenblas64.so*"]
     threads:
       - {threading: openmp, variables: [OMP_NUM_THREADS]}
       - {variables: [OPENBLAS_NUM_THREADS, OPENBLAS_DEFAULT_NUM_THREADS, GOTO_NUM_THREADS, OMP_NUM_THREADS], capped: true}
@@ -93,6 +107,7 @@ signatures:
               - soname: "*openblas*"
               - exports: [ctbsv_, ctbsv_64_, scipy_ctbsv_, scipy_ctbsv_64_]
                 not: {needs: "libstdc++*"}
+              - *nothing-but-blas
         threading: &openblas-threading
           - {is: openmp, if: {imports: [GOMP_parallel, GOMP_parallel_start, __kmpc_fork_call]}}
           - {is: pthreads, if: {imports: pthread_create}}
@@ -103,7 +118,7 @@ signatures:
         match: {imports: [gotoblas, blas_memory_alloc], exports: [dgemm_, dgetrf_]}
       - match:
           all: [{text: OPENBLAS_BLOCK_FACTOR}, {text: OPENBLAS_VERBOSE}]
-        static: {not: {soname: "*openblas*"}}
+        static: {not: {soname: ["libopenblas[.6op-]*", "libscipy_openblas*"]}}
         # The imports may be those of the code around it, so they only rule things out.
         threading:
           - {is: pthreads, if: {text: "OpenBLAS blas_thread_init"}}
@@ -114,12 +129,13 @@ signatures:
   - kind: blas
     vendor: blis
     name: BLIS
+    home: "libblis.so*"
     threads:
       - {variables: [BLIS_NUM_THREADS, OMP_NUM_THREADS], default: 1}
     files:
       - match:
           any: [{exports: bli_info_get_version_str}, {text: "libblis: "}]
-        static: {not: {any: [{soname: "libblis*"}, {exports: ctbsv_}]}}
+        static: {not: {any: [{soname: "libblis*"}, {exports: ctbsv_}, *nothing-but-blas]}}
         threading:
           - {is: sequential, if: {not: {text: BLIS_NUM_THREADS}}}
           - {is: openmp, if: {imports: [GOMP_parallel, __kmpc_fork_call]}}
@@ -179,27 +195,29 @@ signatures:
     vendor: gsl
     name: GSL CBLAS
     files:
-      - match: {exports: cblas_dgemm, text: source_gemm_r.h, not: {exports: dgemm_}}
-        static: {not: {any: [{soname: "libgslcblas*"}, {exports: cblas_ctbsv}]}}
+      - match: {exports: cblas_dgemm, any: [{text: source_gemm_r.h}, {soname: "libgslcblas*"}], not: {exports: dgemm_}}
+        static: {not: {any: [{soname: "libgslcblas*"}, {exports: cblas_ctbsv}, *nothing-but-blas]}}
         threading: sequential
         integers: lp64
 
   - kind: blas
     vendor: netlib
     name: Reference BLAS
+    home: &blas-names ["libblas.so*", "libblas64.so*", "libcblas.so*"]
     files:
       - joins: true
         match: {exports: RowMajorStrg, imports: dgemm_}
       - match: {exports: [RowMajorStrg, CBLAS_CallFromC]}
-        static: &partial-blas {not: {any: [{soname: "lib*blas*"}, {exports: [ctbsv_, cblas_ctbsv]}]}}
+        static: &partial-blas {not: {any: [{soname: "lib*blas*"}, {exports: [ctbsv_, cblas_ctbsv]}, *nothing-but-blas]}}
         threading: sequential
         integers: *width-by-name
 
   - kind: blas
     vendor: unknown
     name: BLAS
+    home: *blas-names
     files:
-      - match: {exports: [dgemm_, sgemm_, dgemm_64_]}
+      - match: {any: [{exports: [dgemm_, sgemm_, dgemm_64_]}, {exports: cblas_dgemm, not: {imports: "*gemm*"}}]}
         static: *partial-blas
         integers: *width-by-name
 
@@ -207,12 +225,25 @@ traits:
   - name: plain-blas-names
     match: {exports: [dgemm_, sgemm_, cblas_dgemm, cblas_sgemm]}
   - name: takes-locks
-    match: {imports: [pthread_mutex_lock, pthread_spin_lock]}
+    match:
+      any:
+        - imports: [pthread_mutex_lock, pthread_spin_lock]
+        # OpenBLAS had spin locks of its own in the releases before it had a banner or dsum_.
+        - {exports: ctbsv_, not: {any: [{exports: dsum_}, {text: "OpenBLAS 0."}]}}
   # Only MKL's gf layers have the names in capitals with an underscore.
   - name: intel-complex-results
     match: {exports: [MKL_Get_Version, mkl_serv_get_max_threads], not: {exports: [CDOTC_, ZDOTC_]}}
   - name: gfortran
-    match: {any: [{needs: "libgfortran*"}, {imports: "_gfortran_*"}]}
+    match:
+      any:
+        - needs: "libgfortran*"
+        - imports: "_gfortran_*"
+        # Plain arithmetic needs no run-time library. Other compilers, and f2c, link theirs all the same.
+        - exports-only: ["*_", "__*_MOD_*"]
+          not:
+            any:
+              - needs: ["libif*", "libimf*", "libintlc*", "libnvf*", "libpgf*", "libflang*", "libf2c*"]
+              - imports: ["for_*", "[cdrsz]_*"]
   - name: mkl-subset
     match: {exports: mkl_serv_get_max_threads, all: [{exports: dgemm_}], not: {exports: dgeev_}}
   - name: flexiblas-back-end

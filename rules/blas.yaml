@@ -6,13 +6,15 @@ rules:
     summary: OpenBLAS takes the calls of code that links or embeds MKL.
     forbid: {fact: calls, vendor: openblas, displaced: mkl}
     replaces: [blas-masked, blas-thread-mix, blas-not-thread-safe, expectation]
-    message: "{consumer} has MKL, but its calls to {symbols} go to OpenBLAS in {provider}."
+    message: "{consumer} {consumer:has|have} MKL, but {consumer:its|their} calls to {symbols} go to OpenBLAS in {provider}."
     consequence: >-
       MKL is loaded and answers its own queries, while OpenBLAS does the work. Its speed and its settings, such as
       MKL_NUM_THREADS, do not apply.
-    fix:
-      - Link without OpenBLAS, or put {displaced_name} ahead of it on the outermost link line.
-      - If OpenBLAS comes from an RTLD_GLOBAL load, open that RTLD_LOCAL, or later.
+    fix: &unmask
+      - Link {link_line} without {provider}, or put {displaced_name} ahead of it on the link line.
+      - Open {global_load} RTLD_LOCAL, or after {consumer}.
+      - Take {preload} out of LD_PRELOAD.
+      - "{opener} makes its layers global at its first call. Load {consumer} before that, or with RTLD_DEEPBIND."
     examples:
       fires: [[{fact: calls, family: blas, vendor: openblas, displaced: mkl}]]
       passes: [[{fact: calls, family: blas, vendor: mkl, displaced: openblas, own: true}]]
@@ -26,14 +28,13 @@ rules:
       any:
         # GSL's CBLAS is only a default, which GSL's manual tells people to replace.
         - {own: false, not: {displaced: gsl}}
-        - {displaced: mkl, not: {vendor: [mkl, unknown]}}
+        - {displaced: mkl, not: {vendor: mkl}}
         - {displaced: [openblas, blis], vendor: [netlib, gsl]}
       # FlexiBLAS reaches a back end through dlsym. The calls in between are there only to keep it linked.
       not: {consumer_traits: flexiblas-back-end}
-    message: "{consumer} links {displaced_name}, but its calls to {symbols} go to {provider}."
+    message: "The calls of {consumer} to {symbols} go to {provider}, and not to the BLAS in {displaced_name}."
     consequence: It runs on a BLAS that it was not tested with, whose speed, threads and calling convention may differ.
-    fix:
-      - Keep one BLAS in the process, or put {displaced_name} ahead of {provider}.
+    fix: *unmask
     examples:
       fires: [[{fact: calls, family: blas, vendor: mkl, displaced: openblas, own: false}]]
       passes: [[{fact: calls, family: blas, vendor: mkl, displaced: openblas, own: true}]]
@@ -47,7 +48,9 @@ rules:
       symbols: ["*[!4]_", "*[!4_]"]
       any: [{integers: ilp64, linked_integers: lp64}, {integers: lp64, linked_integers: ilp64}]
     replaces: [openblas-masks-mkl, blas-masked, blas-ilp64-unsuffixed, blas-thread-mix, symbol-clash]
-    message: "{consumer} links {linked} ({linked_integers}), but its calls to {symbols} go to {provider} ({integers})."
+    message: >-
+      {consumer} {consumer:is|are} built for {linked_integers} integers, but {consumer:its|their} calls to {symbols} go
+      to {provider} ({integers}).
     consequence: Sizes are misread and arrays of pivots are overrun. Results are wrong with no message, or it crashes.
     fix:
       - Keep {provider} out of the global scope and off the outer link line, or use one width throughout.
@@ -60,7 +63,7 @@ rules:
     severity: warning
     summary: A BLAS with 64-bit integers uses the plain names.
     forbid: {fact: runtime, role: blas, integers: ilp64, interface_traits: plain-blas-names}
-    message: "{title} in {name} takes 64-bit integers under plain names such as dgemm_."
+    message: "{title} in {name} takes 64-bit integers under the plain BLAS names."
     consequence: Nothing stops a neighbour that passes 32-bit integers, such as SciPy, from binding to it, or the reverse.
     fix: Use names that carry the width, as OpenBLAS has with SYMBOLSUFFIX=64_ and MKL with dgemm_64, or hide the symbols.
     examples:
@@ -76,7 +79,7 @@ rules:
       interface_traits: intel-complex-results
       any: [{consumer_traits: gfortran}, {not: {linked_traits: intel-complex-results}}]
     replaces: blas-masked
-    message: "{consumer} expects complex results in registers, but {provider} returns them through a hidden argument."
+    message: "{consumer} {consumer:expects|expect} complex results in registers, but {provider} returns them through a hidden argument."
     consequence: In a call to zdotc_ or its kin every argument is off by one, and the process crashes.
     fix:
       - Link -lmkl_gf_lp64 in place of -lmkl_intel_lp64, or call cblas_zdotc_sub. For libmkl_rt, set
@@ -89,7 +92,9 @@ rules:
     severity: warning
     summary: Code that opens OpenMP regions calls an OpenBLAS with its own threads.
     forbid: {fact: calls, vendor: openblas, threading: pthreads, one_thread: false, consumer_traits: opens-regions}
-    message: "{consumer} opens OpenMP regions, and calls {provider}, which keeps a pool of pthreads."
+    message: >-
+      {consumer} {consumer:opens|open} OpenMP regions, and {consumer:calls|call} the OpenBLAS in {provider}, which keeps a
+      pool of pthreads.
     consequence: The two pools compete for the cores. OpenBLAS cannot tell when it is called from inside a region.
     fix:
       - "Use an OpenBLAS built with USE_OPENMP=1 or, if the calls are made inside regions:"
@@ -107,7 +112,9 @@ rules:
       threading: sequential
       consumer_traits: [opens-regions, starts-threads]
       not: {interface_traits: takes-locks}
-    message: "{consumer} runs threads, and calls {provider}, a serial OpenBLAS that takes no locks."
+    message: >-
+      {consumer} {consumer:runs|run} threads, and {consumer:calls|call} the serial OpenBLAS in {provider}, which takes no
+      locks.
     consequence: Two calls at once can get the same work buffer, and give wrong results with no message.
     fix: Use a threaded OpenBLAS, or one built with USE_THREAD=0 USE_LOCKING=1.
     examples:

@@ -5,7 +5,7 @@ rules:
     severity: error
     summary: Something declared with --expect is not so.
     forbid: {fact: expectation, met: false}
-    message: "Expected {key}={wanted}, but {name} has {actual}."
+    message: "Expected {key}={wanted}, but found {actual} in {name}."
     consequence: The process does not get the runtime that was declared for it.
     fix: Link a runtime that fits, or correct the expectation.
     examples:
@@ -16,10 +16,11 @@ rules:
     severity: warning
     summary: With --workers, the processes start more threads than there are cores.
     forbid: {fact: budget, oversubscribed: true}
-    message: "{workers} workers will run {threads} threads on {cores} cores. Each has {pools:all}."
+    message: "With --workers {workers}, {threads} threads will run on {cores} cores. Each worker has {pools:all}."
     consequence: The threads take turns and spin while they wait, which can be slower than one thread each.
     fix:
-      - "Give each worker its share of the cores:"
+      - No variable reaches {uncontrolled}. Give each worker its own cores with taskset, which TBB keeps to.
+      - "Give each worker its share of the cores with {exports:this setting|these settings}:"
       - $ export {exports:sh}
     examples:
       fires: [[{fact: budget, workers: 4, cores: 24, threads: 96, oversubscribed: true}]]

@@ -31,7 +31,7 @@ rules:
     summary: The search for a library ends on a file that the loader refuses.
     forbid: {fact: missing-library, asked_as: [need, dlopen], refused: true, certain: true}
     message: "The search for {name} ends at {refused_path}, which cannot be loaded ({reason})."
-    consequence: The loader stops there and looks no further, so {needed_by} fails to load.
+    consequence: The loader stops there and looks no further, so {needed_by} cannot be loaded.
     fix: Replace or remove that file, or take its folder off the search path.
     examples:
       fires: [[{fact: missing-library, name: libfoo.so, asked_as: need, refused: true, certain: true}]]
@@ -52,7 +52,7 @@ rules:
     severity: error
     summary: The file that wins a name lacks a needed symbol version.
     forbid: {fact: missing-version, certain: true}
-    message: "{needed_by} needs {versions}, which {path} does not have."
+    message: "{needed_by} {needed_by:needs|need} {versions}, which {path} does not have."
     consequence: The load fails with "version not found".
     fix:
       - Update {name}, or build against one that is no newer.
@@ -69,8 +69,16 @@ rules:
     message: "{consumer} refers to {symbols}, which nothing in its scope defines."
     consequence: It fails with "undefined symbol", when it is loaded or at the first such call.
     fix:
-      - Link {consumer} against the library that defines them. -Wl,--no-undefined finds this at build time.
-      - "{out_of_scope} is loaded and would do, if it were opened RTLD_GLOBAL before."
+      - Link {consumer} against the library that defines {symbols:it|them}. -Wl,--no-undefined finds this at build time.
+      - "Or open {out_of_scope} RTLD_GLOBAL first."
     examples:
       fires: [[{fact: missing-symbol, symbols: helper, certain: true}]]
       passes: [[{fact: missing-symbol, symbols: PyLong_FromLong, certain: true, host_may_supply: true}]]
+
+traits:
+  # The entry points by which GCC, LLVM, PostgreSQL, MySQL, Qt and Node.js know a plug-in, which may use their exports.
+  - name: plug-in
+    match:
+      exports:
+        [plugin_is_GPL_compatible, llvmGetPassPluginInfo, Pg_magic_func, _mysql_plugin_declarations_, qt_plugin_instance,
+         napi_register_module_v1]

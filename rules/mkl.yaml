@@ -7,22 +7,25 @@ rules:
     forbid:
       fact: runtime
       vendor: mkl
-      threading: sequential
       any:
-        - {expected_threading: parallel}
-        - {expected_threading: none, losing_threading: [openmp, tbb]}
+        - {threading: sequential, expected_threading: parallel}
+        - {threading: sequential, expected_threading: none, losing_threading: [openmp, tbb]}
+        - {held_to_one_by: "?*", expected_threading: parallel}
     replaces: [mkl-sequential-suspect, expectation]
-    message: "MKL will run on one thread: {threading_file} answers its threading calls."
+    message: "MKL will run on one thread, because of {one_thread_cause}."
     consequence:
-      - Every MKL routine uses one core, whatever MKL_NUM_THREADS says.
-      - "{losing_files} is loaded, but comes later and loses."
+      - Every MKL routine uses one core.
+      - "{sequential_file} ignores MKL_NUM_THREADS."
+      - "{losing_files} {losing_files:is|are} loaded too, but later."
     fix: &thread-mkl
-      - Link -lmkl_gnu_thread (GCC) or -lmkl_intel_thread, and no -lmkl_sequential, in every library of the process.
-      - For libmkl_rt, do not set MKL_THREADING_LAYER to SEQUENTIAL.
+      - Wherever {sequential_file} is linked, link -lmkl_gnu_thread -lgomp (GCC) or -lmkl_intel_thread -liomp5 instead.
+      - $ unset {sequential_by}
+      - Set MKL_NUM_THREADS to the cores that MKL may use. At present it has {held_to_one_by}.
     examples:
       fires:
         - [{fact: runtime, vendor: mkl, threading: sequential, losing_threading: openmp, expected_threading: none}]
         - [{fact: runtime, vendor: mkl, threading: sequential, expected_threading: parallel}]
+        - [{fact: runtime, vendor: mkl, threading: openmp, held_to_one_by: OMP_NUM_THREADS=1, expected_threading: parallel}]
       passes: [[{fact: runtime, vendor: mkl, threading: sequential, expected_threading: none}]]
 
   - id: mkl-sequential-suspect
@@ -54,8 +57,9 @@ rules:
       - Put {unopened} beside libmkl_rt, or choose a layer that is installed with MKL_THREADING_LAYER.
       - "{openmp_consumers} names no OpenMP runtime itself. Link -liomp5 for Intel's layer, or -lgomp for GNU's."
       - >-
-        Give {consumers} one of each layer, and keep the linker from dropping them, as in
+        Link the {absent} {absent:layer|layers} too, and keep the linker from dropping any, as in
         -Wl,--no-as-needed -lmkl_intel_lp64 -lmkl_gnu_thread -lmkl_core -lgomp -lm
+      - All of MKL's files must come from one release.
     examples:
       fires: [[{fact: gap, vendor: mkl, lacks: __kmpc_fork_call}]]
       passes: [[{fact: runtime, vendor: mkl, parts: [interface, threading, core]}]]
@@ -76,7 +80,8 @@ rules:
     summary: MKLML is in use, and the calls that it lacks go to another library.
     when: [{vendor: mkl, linkage: shared, traits: mkl-subset}]
     forbid: {fact: calls, family: [blas, lapack], partner_vendors: mkl, not: {any: [{vendor: mkl}, {displaced: mkl}]}}
-    message: "{consumer} uses {partners}, which is only a subset of MKL. Its calls to {symbols} go to {provider}."
+    once: true
+    message: "{partners} is only a subset of MKL, so the calls of {consumer} to {symbols} go to {provider}."
     consequence: Those routines get neither MKL's speed nor its thread settings.
     fix: Link the full MKL, with -lmkl_rt, in place of both.
     examples:

@@ -65,7 +65,7 @@ signatures:
       # Tracing tools define the fork entries too, but not the queries.
       - match:
           exports: [__kmpc_fork_call, GOMP_parallel, GOMP_parallel_start]
-          all: [{exports: omp_get_thread_num}]
+          any: [{exports: omp_get_thread_num}, {soname: ["libomp[.-]*", "libiomp5[.-]*"]}]
         threading: openmp
 
   - kind: tbb
@@ -74,7 +74,7 @@ signatures:
     threads: [{}]
     files:
       - match: {exports: TBB_runtime_interface_version}
-        static: {not: {soname: "libtbb*"}}
+        static: {not: {any: [{soname: "libtbb*"}, {exports-only: ["TBB_*", "_Z*3tbb*"]}]}}
         threading: tbb
         banner: {near: "TBB: VERSION", pattern: 'TBB: VERSION\s+(\d+(?:\.\d+)+)'}
 
@@ -83,20 +83,23 @@ signatures:
     name: oneDNN
     files:
       - match: {exports: [dnnl_version, mkldnn_version]}
-        static: {not: {soname: ["*dnnl*", "*mkldnn*", "*onednn*"]}}
+        static: {not: {any: [{soname: ["*dnnl*", "*mkldnn*", "*onednn*"]}, {exports-only: ["*dnnl*", "*mkldnn*"]}]}}
         threading:
           - {is: openmp, if: {imports: [GOMP_parallel, GOMP_parallel_start, __kmpc_fork_call]}}
           - {is: tbb, if: {needs: "libtbb*"}}
 
 traits:
-  # Runtimes ship these for debuggers, GPUs and NUMA machines, and do without any that cannot be loaded.
+  # Runtimes ship these for debuggers, GPUs, NUMA machines and preloading, and do without any that cannot be loaded.
   - name: optional-add-on
-    match: {soname: ["libtbbbind*", "libomptarget*", "libarcher*", "libompd*", "libiomp5_db*", "libur_*", "libumf*", "libtcm*"]}
+    match:
+      soname:
+        ["libtbbbind*", "libtbbmalloc_proxy*", "libomptarget*", "libarcher*", "libompd*", "libiomp5_db*", "libur_*",
+         "libumf*", "libtcm*"]
   # Intel's and LLVM's runtimes announce themselves, to find a second copy. Copies that do so differently miss each other.
   - name: registers-in-shared-memory
-    match: {imports: shm_open, text: __KMP_REGISTERED_LIB_}
+    match: {imports: shm_open, any: &registers [{exports: __kmpc_fork_call}, {text: __KMP_REGISTERED_LIB_}]}
   - name: registers-in-environment
-    match: {text: __KMP_REGISTERED_LIB_, not: {imports: shm_open}}
+    match: {any: *registers, not: {imports: shm_open}}
   - name: opens-regions
     match: {imports: ["GOMP_parallel*", "GOMP_teams*", __kmpc_fork_call, __kmpc_fork_call_if, __kmpc_fork_teams]}
   - name: works-in-regions

@@ -11,9 +11,12 @@ rules:
       One runtime starts the threads and another is asked about them, so every thread has id 0 or does all the work.
       Results come out wrong with no message.
     fix:
-      - Link one OpenMP runtime, or preload a current libiomp5 or libomp, which can take every call.
-      - With MKL beside GCC's runtime, link -lmkl_gnu_thread instead of -lmkl_intel_thread -liomp5. For libmkl_rt, set
-      - $ export MKL_THREADING_LAYER=GNU
+      - Keep one OpenMP runtime in the process.
+      - Beside GCC's runtime, link -lmkl_gnu_thread -lgomp in place of {consumer_layer} and -liomp5.
+      - "Or have libmkl_rt use GCC's runtime, with {consumer_chosen_by}:"
+      - $ export {consumer_chosen_by}=GNU
+      - &preload "Or preload {openmp_preload:the runtime|a runtime} that can take every call:"
+      - &export-preload $ export LD_PRELOAD={openmp_preload:sh}
     examples:
       fires: [[{fact: calls, family: openmp, consumer: libmkl_intel_thread.so.2, split: true}]]
       passes: [[{fact: calls, family: openmp, consumer: libmkl_gnu_thread.so.2, split: false}]]
@@ -21,18 +24,23 @@ rules:
   - id: openmp-abort
     severity: error
     summary: Two copies of Intel's or LLVM's OpenMP runtime are both used.
-    when: [{fact: process, not: {settings: [KMP_DUPLICATE_LIB_OK=t*, KMP_DUPLICATE_LIB_OK=y*, KMP_DUPLICATE_LIB_OK=1, KMP_DUPLICATE_LIB_OK=on]}}]
+    when:
+      - fact: process
+        not:
+          settings: ["KMP_DUPLICATE_LIB_OK=[ty]*", KMP_DUPLICATE_LIB_OK=.t*, KMP_DUPLICATE_LIB_OK=1, KMP_DUPLICATE_LIB_OK=on]
     forbid:
       fact: pair
       role: openmp
       both_called: true
       shared_traits: [registers-in-shared-memory, registers-in-environment]
+      not: {vendors: nvidia}
     replaces: [openmp-crossed, openmp-multiple, openmp-coexist]
-    message: "{first} and {second} are both OpenMP runtimes of the Intel and LLVM family, and each has callers."
+    message: "{first} and {second} each hold an OpenMP runtime of the Intel and LLVM family, and both are called."
     consequence: 'The second to start finds the first, prints "OMP: Error #15" and aborts the process.'
     fix:
-      - "Build both callers against one runtime, or let one take every call:"
-      - $ export LD_PRELOAD={first_path:sh}
+      - Build all callers against one shared runtime.
+      - *preload
+      - *export-preload
     examples:
       fires: [[{fact: pair, role: openmp, both_called: true, shared_traits: registers-in-shared-memory}]]
       passes: [[{fact: pair, role: openmp, both_called: false, shared_traits: registers-in-shared-memory}]]
@@ -46,10 +54,14 @@ rules:
       provider_traits: works-in-regions
       not: {provider_traits: opens-regions}
     replaces: [openmp-multiple, openmp-coexist]
-    message: "{consumer} starts its threads with {consumer_runtime}, and calls {provider}, which asks {provider_runtime} about them."
+    message: >-
+      {consumer} {consumer:starts|start} threads with {consumer_runtime}, and {consumer:calls|call} {provider}, which
+      {provider:asks|ask} {provider_runtime} about them.
     consequence: To that runtime every thread is alone and has id 0, so each does all the work, or uses the same slot.
     fix:
-      - Link {provider} against {consumer_runtime}, or preload a current libiomp5 or libomp, which can take every call.
+      - Link {provider} against {consumer_runtime}.
+      - *preload
+      - *export-preload
     examples:
       fires: [[{fact: crossing, consumer_traits: opens-regions, provider_traits: works-in-regions}]]
       passes: [[{fact: crossing, consumer_traits: opens-regions, provider_traits: [opens-regions, works-in-regions]}]]
@@ -70,6 +82,7 @@ rules:
           vendors: [intel, llvm]
           taken_by_preload: false
           taken_by_global: false
+          taken_by_third: false
     replaces: [openmp-coexist, openmp-taken-over]
     once: true
     message: "Threads are pinned to cores, in a process with more than one OpenMP runtime: {names}."
@@ -84,15 +97,16 @@ rules:
   - id: openmp-multiple
     severity: error
     summary: One library or program brings in OpenMP runtimes of two vendors.
-    forbid: {fact: pair, role: openmp, one_closure: true, same_vendor: false, taken_by_preload: false}
+    forbid: {fact: pair, role: openmp, one_closure: true, same_vendor: false, taken_by_preload: false, taken_by_third: false}
     replaces: openmp-coexist
-    message: "{holder} brings in two OpenMP runtimes: {first} and {second}."
+    message: "{holder} {holder:brings|bring} in two OpenMP runtimes: {first} and {second}."
     consequence: >-
       Link order decides which one gets each call. They run separate thread pools, and when a loop's calls reach both
       it gives wrong results with no message.
     fix:
       - Relink {second_needed_by} without {second}, or the rest without {first}.
       - With GCC and MKL, link -lmkl_gnu_thread -lgomp and not -liomp5; for libmkl_rt, set MKL_THREADING_LAYER=GNU.
+      - $ export {second_chosen_by}=GNU
     examples:
       fires: [[{fact: pair, role: openmp, vendors: [gnu, intel], one_closure: true, same_vendor: false}]]
       passes: [[{fact: pair, role: openmp, vendors: [gnu, intel], one_closure: false}]]
@@ -100,7 +114,7 @@ rules:
   - id: openmp-coexist
     severity: warning
     summary: The process has two OpenMP runtimes.
-    forbid: {fact: pair, role: openmp, taken_by_preload: false, taken_by_global: false}
+    forbid: {fact: pair, role: openmp, taken_by_preload: false, taken_by_global: false, taken_by_third: false}
     once: true
     message: "The process has more than one OpenMP runtime: {names}."
     consequence: >-
@@ -108,7 +122,9 @@ rules:
       across them multiply their threads.
     fix:
       - Put {unifying_step} first. It makes its runtime global, which then takes the other's calls.
-      - Use builds that share one runtime, such as those of one distribution, or preload the newest so that it takes every call.
+      - Use builds that share one runtime, such as those of one distribution.
+      - *preload
+      - *export-preload
     examples:
       fires: [[{fact: pair, role: openmp, vendors: [gnu, gnu]}]]
       passes: [[{fact: pair, role: openmp, vendors: [gnu, gnu], taken_by_global: true}]]

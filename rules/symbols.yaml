@@ -10,11 +10,11 @@ rules:
       # Code that links the family's own library is built to work with it.
       not: {provider_is_home: true, provider_is_linked: true}
     replaces: [symbol-captured, global-export-risk]
-    message: "{provider} captures {family} symbols that {consumer} would have got from {rightful}: {symbols}."
+    message: "{provider} captures references from {consumer} to the {family} code in {rightful}: {symbols}."
     consequence: Two copies of that code now share calls and data. If they differ, the process crashes or corrupts data.
     fix: &uncapture
       - Do not preload {intruder} or open it RTLD_GLOBAL, or else load {consumer} before it.
-      - The lasting cure is to hide the copy inside {provider}, with -Wl,--exclude-libs,ALL or a version script.
+      - The lasting cure is to hide the copy inside {embedder}, with -Wl,--exclude-libs,ALL or a version script.
     examples:
       fires: [[{fact: capture, family: protobuf, nature: fragile}]]
       passes: [[{fact: capture, family: allocator, nature: harmless}]]
@@ -27,10 +27,11 @@ rules:
       nature: [other, host]
       # The BLAS and OpenMP rules judge those.
       between_runtimes: false
+      between_copies: false
       # The parts of glibc define some of each other's symbols.
       not: {provider: [libc.so.6, libm.so.6, libpthread.so.0, librt.so.1, libdl.so.2, "ld-linux*"]}
-    message: "{provider} captures symbols that {consumer} would have got from {rightful}: {symbols}."
-    consequence: "{consumer} runs another library's code under those names."
+    message: "{provider} captures references from {consumer} to the code in {rightful}: {symbols}."
+    consequence: Another library's code runs under those names.
     fix: *uncapture
     examples:
       fires: [[{fact: capture, nature: other, provider: libneighbour.so}]]
@@ -41,7 +42,7 @@ rules:
     summary: A library carries and exports a runtime, or a family that is known to break.
     when: [{fact: process, library_alone: true}]
     forbid: {fact: export, nature: [fragile, runtime], any: [{target: true}, {system: false}]}
-    message: "{name} has its own copy of {family}, and exports it."
+    message: "{name} has its own copy of {family} code, and exports it: {symbols}."
     consequence: >-
       Opened RTLD_GLOBAL, it captures its neighbours' calls to that code. A neighbour that is opened that way first
       captures its own.
@@ -54,7 +55,7 @@ rules:
     severity: warning
     summary: Unrelated RTLD_LOCAL libraries share one GNU_UNIQUE registry or singleton.
     forbid: {fact: singleton, related: false, not: {family: [libstdc++, c++-types]}}
-    message: "{consumer} shares variables with {provider}, though neither is in the other's scope: {symbols}."
+    message: "{consumer} {consumer:shares|share} variables with {provider}, though neither is in the other's scope: {symbols}."
     consequence: >-
       GCC marks the static variables of inline functions and templates as unique, and the loader keeps one copy of each
       for the process. Entries are registered twice, or one version's code meets another version's data.

@@ -16,6 +16,8 @@ class Test(Entry, frozen=True):
     """A test of one file. Every key must hold, and a list means "one of"."""
 
     exports: Words = ()
+    exports_only: Words = ()
+    """It exports strong functions, and each of them matches."""
     imports: Words = ()
     needs: Words = ()
     soname: Words = ()
@@ -82,6 +84,8 @@ class Part(Entry, frozen=True):
     match: Test
     part: Id | None = None
     """Named parts in one process make one runtime together. A file without a name is a whole runtime."""
+    required: bool = False
+    """Whether the other parts do not work without this one."""
     joins: bool = False
     """Whether it is a front end, which counts as part of the runtime that it needs."""
     static: bool | Test = False
@@ -120,3 +124,5 @@ class Signature(Entry, frozen=True):
     name: str
     files: tuple[Part, ...]
     threads: tuple[ThreadControl, ...] = ()
+    home: Words = ()
+    """A file with no SONAME and one of these names is the runtime itself, and not a library with a copy inside."""

@@ -1,7 +1,7 @@
 """Calls to runtimes."""
 
 from collections.abc import Iterator
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from auditor.catalog.families import Family
 from auditor.facts.base import Evidence, Fact, FamilyName, Texts, Threadings, TraitNames, Vendor, Vendors, symbol_names
@@ -10,7 +10,7 @@ from auditor.facts.subject import Subject, name_of
 from auditor.loader.mapped import Mapped
 from auditor.model import Integers
 from auditor.runtimes.instances import Instance
-from auditor.runtimes.threads import requested
+from auditor.runtimes.threads import is_held_to_one
 
 
 class Calls(Fact, frozen=True, kw_only=True):
@@ -22,9 +22,15 @@ class Calls(Fact, frozen=True, kw_only=True):
     symbols: Annotated[Texts, "Their names."]
     consumer: Annotated[str, "The name of the file that calls."]
     consumer_traits: Annotated[TraitNames, "Its traits."]
+    consumer_layer: Annotated[str, "Its name, if it is a linked threading layer of a runtime."]
+    consumer_chosen_by: Annotated[str, "The variable that decides on it, if a runtime opened it by itself."]
     provider: Annotated[str, "The name of the file that answers."]
     provider_path: Annotated[str, "Its real path."]
     provider_traits: Annotated[TraitNames, "Its traits."]
+    preload: Annotated[str, "The preload that puts it ahead, if one does."]
+    global_load: Annotated[str, "The earlier `RTLD_GLOBAL` load that puts it ahead, if one does."]
+    opener: Annotated[str, "The runtime that puts it ahead by opening it, if one does."]
+    link_line: Annotated[str, "Otherwise, the file whose link line decides."]
     vendor: Annotated[Vendor, "The vendor of the runtime that answers."]
     threading: Annotated[Threadings, "Its threading."]
     integers: Annotated[Integers, "Its integer width."]
@@ -40,6 +46,7 @@ class Calls(Fact, frozen=True, kw_only=True):
     linked_traits: Annotated[TraitNames, "The traits of the file that sets the calling convention behind it."]
     partners: Annotated[Texts, "The main files of the other runtimes of this kind that the consumer calls."]
     partner_vendors: Annotated[Vendors, "Their vendors."]
+    openmp_preload: Annotated[str, "The path of a loaded OpenMP runtime that could take the calls of all the others."]
 
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
@@ -60,7 +67,7 @@ class Calls(Fact, frozen=True, kw_only=True):
                 for each in called.get(calls.consumer, ())
                 if each.kind == calls.family.runtime and each is not runtime
             ]
-            setting = requested(runtime, subject.process.env) if runtime else None
+            why = _why_ahead(subject, calls.consumer, calls.provider)
             yield cls(
                 evidence=Evidence(
                     cause=tuple(involved),
@@ -72,14 +79,20 @@ class Calls(Fact, frozen=True, kw_only=True):
                 symbols=symbols,
                 consumer=name_of(calls.consumer),
                 consumer_traits=subject.traits(calls.consumer),
+                consumer_layer=_linked_layer(subject, calls.consumer),
+                consumer_chosen_by=subject.chosen_by(calls.consumer),
                 provider=name_of(calls.provider),
                 provider_path=subject.path(calls.provider),
                 provider_traits=subject.traits(calls.provider),
+                preload=why.preload,
+                global_load=why.global_load,
+                opener=why.opener,
+                link_line=why.link_line,
                 vendor=runtime.vendor if runtime else "unknown",
                 threading=threading_words(runtime, runtime.threading_part) if runtime else ("unknown",),
                 integers=integers,
                 interface_traits=subject.traits(interface),
-                one_thread=setting is not None and setting[1] == 1,
+                one_thread=runtime is not None and is_held_to_one(runtime, subject.process.env),
                 split=len(sharing) > 1,
                 own=calls.own,
                 displaced=tuple(other.vendor for other in calls.displaced),
@@ -90,7 +103,35 @@ class Calls(Fact, frozen=True, kw_only=True):
                 linked_traits=subject.traits(linked_interface),
                 partners=tuple(name_of(partner.main) for partner in partners),
                 partner_vendors=tuple(partner.vendor for partner in partners),
+                openmp_preload=subject.openmp_preload,
             )
+
+
+class _Why(NamedTuple):
+    """The name of the file that puts a provider ahead, under what that file is."""
+
+    preload: str = ""
+    global_load: str = ""
+    opener: str = ""
+    link_line: str = ""
+
+
+def _why_ahead(subject: Subject, consumer: Mapped, provider: Mapped) -> _Why:
+    own_root = consumer.groups[0].root
+    root = subject.intruders.get(provider, own_root)
+    if root.found_via == "preload":
+        return _Why(preload=name_of(root))
+    if root is own_root:
+        return _Why(link_line=name_of(root))
+    if root.needed_by and subject.is_self_opened(root):
+        return _Why(opener=name_of(root.needed_by))
+    return _Why(global_load=name_of(root))
+
+
+def _linked_layer(subject: Subject, mapped: Mapped) -> str:
+    identities = subject.recogniser.identities(mapped.file).values()
+    is_layer = any(identity.part.part and identity.layer for identity in identities)
+    return name_of(mapped) if is_layer and not subject.is_self_opened(mapped) else ""
 
 
 def _interface(subject: Subject, called: Mapped, family: Family) -> tuple[Mapped, Integers]:

@@ -1,5 +1,6 @@
 """References that a global load or a preload takes away from their own closure."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
@@ -28,24 +29,26 @@ class Capture(Fact, frozen=True, kw_only=True):
     provider_is_home: Annotated[bool, "Whether that is the family's own library."]
     provider_is_linked: Annotated[bool, "Whether the consumer links that file anyway."]
     between_runtimes: Annotated[bool, "Whether both are runtimes of one kind, or one is and the other holds a copy."]
+    between_copies: Annotated[bool, "Whether both are copies of one library, with the same version of each symbol."]
+    embedder: Annotated[str, "The name of one of the two that is some other library with the code inside it."]
     by: Annotated[Literal["global", "preload"], "How it got ahead."]
     intruder: Annotated[str, "The name of the global load or preload that brought it in."]
 
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
         process = subject.process
-        if not (intruders := _intruders(process)):
+        if not subject.intruders:
             return
         for group in process.groups:
             scope = _undisturbed_scope(process, group)
             for consumer in group.members:
                 if consumer.groups[0] is group and consumer.file in scope.positions:
-                    yield from cls._of(subject, consumer, scope, intruders)
+                    yield from cls._of(subject, consumer, scope)
 
     @classmethod
-    def _of(cls, subject: Subject, consumer: Mapped, scope: Scope, intruders: dict[Mapped, Mapped]) -> Iterator[Self]:
+    def _of(cls, subject: Subject, consumer: Mapped, scope: Scope) -> Iterator[Self]:
         process = subject.process
-        for provider, intruder in intruders.items():
+        for provider, intruder in subject.intruders.items():
             if provider is consumer or provider.file not in consumer.links.providers:
                 continue
             grouped: dict[tuple[Mapped, Family], list[Reference]] = {}
@@ -70,6 +73,8 @@ class Capture(Fact, frozen=True, kw_only=True):
                     provider_is_home=is_home(provider, family),
                     provider_is_linked=provider in consumer.closure(),
                     between_runtimes=_are_runtimes(subject, provider, rightful),
+                    between_copies=_are_copies(provider, rightful, symbols),
+                    embedder=_embedder(subject, family, provider, rightful),
                     by="preload" if intruder.found_via == "preload" else "global",
                     intruder=name_of(intruder),
                 )
@@ -80,14 +85,24 @@ def _are_runtimes(subject: Subject, provider: Mapped, rightful: Mapped) -> bool:
     return any(kind in theirs and not (identity.static and theirs[kind].static) for kind, identity in ours.items())
 
 
-def _intruders(process: Process) -> dict[Mapped, Mapped]:
-    """The files in the global scope that the program did not ask for, each with the root that put it there."""
-    preloads = [mapped for mapped in process.objects if mapped.found_via == "preload"]
-    expected = set(process.main.closure()) if process.main in process.global_scope else set()
-    intruders = {
-        member: root for root in preloads for member in root.closure() if member is root or member not in expected
-    }
-    return {member: group.root for member, group in process.global_scope.items() if group.load} | intruders
+def _are_copies(provider: Mapped, rightful: Mapped, symbols: Texts) -> bool:
+    """Wheels rename what they bundle, as in libgfortran-040039e1.so.5. A symbol's version promises how it behaves."""
+    stems = {re.split("[.-]", name_of(mapped))[0] for mapped in (provider, rightful)}
+    pairs = ((_version_of(provider, name), _version_of(rightful, name)) for name in symbols)
+    return len(stems) == 1 and all(ours and ours == theirs for ours, theirs in pairs)
+
+
+def _version_of(mapped: Mapped, name: str) -> str | None:
+    symbol = mapped.file.symbols.export(name)
+    return symbol.version.name if symbol and symbol.version else None
+
+
+def _embedder(subject: Subject, family: Family, *files: Mapped) -> str:
+    for mapped in files:
+        is_runtime = any(not identity.static for identity in subject.recogniser.identities(mapped.file).values())
+        if not is_runtime and not is_home(mapped, family):
+            return name_of(mapped)
+    return ""
 
 
 def _undisturbed_scope(process: Process, group: Group) -> Scope:

@@ -22,6 +22,7 @@ class Crossing(Fact, frozen=True, kw_only=True):
     provider: Annotated[str, "The name of the file that is called."]
     provider_traits: Annotated[TraitNames, "Its traits."]
     provider_runtime: Annotated[str, "The name of its OpenMP runtime."]
+    openmp_preload: Annotated[str, "The path of a loaded OpenMP runtime that could take the calls of all the others."]
 
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
@@ -39,6 +40,7 @@ class Crossing(Fact, frozen=True, kw_only=True):
                     continue
                 # A template that both instantiate is no call from one to the other.
                 if symbols := symbol_names(each for each in references if each.symbol.section == SHN_UNDEF):
+                    consumer_runtime, provider_runtime = subject.names_apart(outer.main, inner.main)
                     yield cls(
                         evidence=Evidence(
                             cause=(outer.main, inner.main),
@@ -49,8 +51,9 @@ class Crossing(Fact, frozen=True, kw_only=True):
                         symbols=symbols,
                         consumer=name_of(consumer),
                         consumer_traits=subject.traits(consumer),
-                        consumer_runtime=name_of(outer.main),
+                        consumer_runtime=consumer_runtime,
                         provider=name_of(provider),
                         provider_traits=subject.traits(provider),
-                        provider_runtime=name_of(inner.main),
+                        provider_runtime=provider_runtime,
+                        openmp_preload=subject.openmp_preload,
                     )

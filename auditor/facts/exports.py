@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from typing import Annotated, Self
 
 from auditor.catalog.families import Family, Nature
+from auditor.elf.symbols import STB_GLOBAL
 from auditor.facts.base import Evidence, Fact, FamilyName, Texts
 from auditor.facts.subject import Subject, name_of
 from auditor.globs import matcher
 from auditor.loader.mapped import Mapped
+
+_FEW_EXPORTS = 500
+"""A library with more is too slow to read through, and a copy of that size has its family's markers."""
 
 
 class Export(Fact, frozen=True, kw_only=True):
@@ -26,7 +30,8 @@ class Export(Fact, frozen=True, kw_only=True):
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
         for mapped in subject.process.objects:
-            for family, markers in subject.recogniser.families_held(mapped.file).items():
+            held = subject.recogniser.families_held(mapped.file)
+            for family, markers in (_fragments(subject, mapped) | held).items():
                 if mapped.file.is_program or not _is_embedded(subject, mapped, family):
                     continue
                 yield cls(
@@ -43,6 +48,19 @@ class Export(Fact, frozen=True, kw_only=True):
 
 def is_home(mapped: Mapped, family: Family) -> bool:
     return matcher(family.home)(mapped.file.soname or name_of(mapped))
+
+
+def _fragments(subject: Subject, mapped: Mapped) -> dict[Family, list[str]]:
+    """What a small target defines in the C++ namespace of a family from which it imports nothing."""
+    symbols, family_of = mapped.file.symbols, subject.recogniser.family_of
+    if mapped.found_via != "target" or len(symbols.by_key) > _FEW_EXPORTS:
+        return {}
+    found: dict[Family, list[str]] = {}
+    for symbol in symbols.all_exports():
+        if symbol.binding == STB_GLOBAL and symbol.name.startswith("_ZN") and (family := family_of(symbol.name)).home:
+            found.setdefault(family, []).append(symbol.name)
+    imported = set(map(family_of, symbols.imports)) if found else set()
+    return {family: sorted(names) for family, names in found.items() if family not in imported}
 
 
 def _is_embedded(subject: Subject, mapped: Mapped, family: Family) -> bool:

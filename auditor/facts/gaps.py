@@ -6,6 +6,8 @@ from typing import Annotated, Self
 from auditor.facts.base import Evidence, Fact, Parts, Texts, Vendor
 from auditor.facts.subject import Subject, name_of
 from auditor.facts.unmet import MissingSymbol
+from auditor.loader.mapped import Mapped
+from auditor.runtimes.instances import Instance
 
 
 class Gap(Fact, frozen=True, kw_only=True):
@@ -15,8 +17,9 @@ class Gap(Fact, frozen=True, kw_only=True):
 
     vendor: Annotated[Vendor, "The runtime's vendor."]
     parts: Annotated[Parts, "Which of its parts are loaded."]
-    lacks: Annotated[Texts, "The files that it cannot open or, if there are none, the symbols."]
+    lacks: Annotated[Texts, "The files that it cannot open; or else the absent layers; or else the symbols."]
     unopened: Annotated[Texts, "Those files."]
+    absent: Annotated[Texts, "The required parts that are not loaded, if it opens none by itself."]
     consumers: Annotated[Texts, "The names of the parts with unmet references."]
     openmp_consumers: Annotated[Texts, "Those of them whose OpenMP calls are unmet."]
 
@@ -37,17 +40,34 @@ class Gap(Fact, frozen=True, kw_only=True):
             if not unopened and not unmet:
                 continue
             symbols = tuple(sorted({name for facts in unmet.values() for fact in facts for name in fact.symbols}))
+            required = (part.part for part in runtime.signature.files if part.required and not unopened)
+            absent = tuple(part for part in required if part and part not in parts.values())
+            openmp_consumers = tuple(
+                fact.consumer for facts in unmet.values() for fact in facts if fact.family == "openmp"
+            )
+            layers = (
+                *(f"its {part} layer" for part in absent),
+                *(f"an OpenMP runtime that suits {name}" for name in openmp_consumers),
+            )
+            callers = _unanswered_callers(subject, runtime) if absent else ()
             yield cls(
-                evidence=Evidence(cause=(*unopened, *unmet), others=(runtime.main,), symbols=symbols),
+                evidence=Evidence(cause=(*unopened, *unmet, *callers), others=(runtime.main,), symbols=symbols),
                 vendor=runtime.vendor,
                 parts=tuple(parts.values()),
-                lacks=tuple(unopened) or symbols,
+                lacks=tuple(unopened) or layers or symbols,
                 unopened=tuple(unopened),
+                absent=absent,
                 consumers=tuple(map(name_of, unmet)),
-                openmp_consumers=tuple(
-                    fact.consumer for facts in unmet.values() for fact in facts if fact.family == "openmp"
-                ),
+                openmp_consumers=openmp_consumers,
             )
+
+
+def _unanswered_callers(subject: Subject, runtime: Instance) -> Iterator[Mapped]:
+    """The files that lack nothing but the runtime's interface."""
+    for mapped in subject.process.objects:
+        facts = [fact for fact in MissingSymbol.of(subject, mapped) if not _is_explained(fact)]
+        if facts and all(subject.recogniser.family_of(fact.symbols[0]).runtime == runtime.kind for fact in facts):
+            yield mapped
 
 
 def _is_explained(fact: MissingSymbol) -> bool:

@@ -20,18 +20,21 @@ class Pair(Fact, frozen=True, kw_only=True):
     role: Annotated[Kind, "Their kind."]
     vendors: Annotated[Vendors, "Their vendors."]
     same_vendor: Annotated[bool, "Whether that is one vendor."]
-    names: Annotated[Texts, "The names of both main files."]
+    names: Annotated[Texts, "The names of both main files or, if those are the same, their paths."]
     first: Annotated[str, "The name of the one loaded first."]
     second: Annotated[str, "The name of the other."]
     first_path: Annotated[str, "The real path of the first."]
     second_path: Annotated[str, "The real path of the other."]
-    second_needed_by: Annotated[str, "The file that brings the other in."]
+    second_needed_by: Annotated[str, "The file that links the other."]
+    second_chosen_by: Annotated[str, "The variable that decides on the other, if a runtime opened it by itself."]
     unifying_step: Annotated[str, "If both have one vendor, the step that puts the later one in the global scope."]
+    openmp_preload: Annotated[str, "The path of a loaded OpenMP runtime that could take the calls of all the others."]
     holder: Annotated[str, "A target or load whose own closure holds both, with what its runtimes open."]
     one_closure: Annotated[bool, "Whether there is such a holder."]
     both_called: Annotated[bool, "Whether each has calls bound to it."]
     taken_by_preload: Annotated[bool, "Whether one is preloaded, and leaves no call for the other."]
     taken_by_global: Annotated[bool, "Whether one was made global earlier, and takes all the other's calls."]
+    taken_by_third: Annotated[bool, "Whether some other runtime takes all the calls of one, in either of those ways."]
     shared_traits: Annotated[TraitNames, "The traits that both have."]
     settings: Annotated[Texts, "The settings of the process, for rules that depend on both."]
 
@@ -43,28 +46,40 @@ class Pair(Fact, frozen=True, kw_only=True):
                 continue
             holder = _holder(subject, first, second)
             orders = (first, second), (second, first)
+            names = subject.names_apart(first.main, second.main)
+            linker = None if subject.is_self_opened(second.main) else second.main.needed_by
             yield cls(
                 evidence=Evidence(cause=(first.main, second.main)),
                 role=first.kind,
                 vendors=(first.vendor, second.vendor),
                 same_vendor=first.vendor == second.vendor,
-                names=(name_of(first.main), name_of(second.main)),
-                first=name_of(first.main),
-                second=name_of(second.main),
+                names=names,
+                first=names[0],
+                second=names[1],
                 first_path=subject.path(first.main),
                 second_path=subject.path(second.main),
-                second_needed_by=name_of(second.main.needed_by) if second.main.needed_by else "",
+                second_needed_by=name_of(linker) if linker else "",
+                second_chosen_by=subject.chosen_by(second.main),
                 unifying_step=_global_step(subject, second.main) if first.vendor == second.vendor else "",
+                openmp_preload=subject.openmp_preload,
                 holder=name_of(holder) if holder else "",
                 one_closure=holder is not None,
                 both_called=bool(inventory.callers(first) and inventory.callers(second)),
-                taken_by_preload=any(
-                    taker.main.found_via == "preload" and not inventory.callers(other) for taker, other in orders
-                ),
+                taken_by_preload=any(_takes_by_preload(subject, *order) for order in orders),
                 taken_by_global=holder is None and any(_takes_over(subject, *order) for order in orders),
+                taken_by_third=any(
+                    _takes_by_preload(subject, third, each) or (holder is None and _takes_over(subject, third, each))
+                    for third in inventory.of_kind(first.kind)
+                    if third not in (first, second)
+                    for each in (first, second)
+                ),
                 shared_traits=subject.traits(first.main, second.main),
                 settings=subject.settings,
             )
+
+
+def _takes_by_preload(subject: Subject, taker: Instance, other: Instance) -> bool:
+    return taker.main.found_via == "preload" and not subject.inventory.callers(other)
 
 
 def _takes_over(subject: Subject, taker: Instance, other: Instance) -> bool:

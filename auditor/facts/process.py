@@ -46,6 +46,7 @@ class Budget(Fact, frozen=True, kw_only=True):
         bool, "Whether there are more threads than cores, and a pool larger than a worker's share."
     ]
     exports: Annotated[Texts, "The settings that fit."]
+    uncontrolled: Annotated[Texts, "The files of the pools that no variable reaches."]
 
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
@@ -58,4 +59,5 @@ class Budget(Fact, frozen=True, kw_only=True):
                 pools=tuple(f"{size} in {name_of(pool.main)}" for pool, size in budget.pools.items()),
                 oversubscribed=budget.oversubscribed,
                 exports=budget.exports,
+                uncontrolled=tuple(name_of(each.pool.main) for each in budget.demands if not each.own_variable),
             )

@@ -25,6 +25,8 @@ class Runtime(Fact, frozen=True, kw_only=True):
     version: Annotated[str, "Its version."]
     threading: Annotated[Threadings, "The threading that wins; for MKL also the layer."]
     threading_file: Annotated[str, "The name of the file that decides its threading."]
+    sequential_file: Annotated[str, "That name, if it is sequential."]
+    sequential_by: Annotated[str, "The variable that made it open a sequential layer, if one did."]
     losing_threading: Annotated[Threadings, "The threading of layers that are loaded and lose."]
     losing_files: Annotated[Texts, "The names of those layers."]
     expected_threading: Annotated[Literal["parallel", "sequential", "none"], "What the user has declared."]
@@ -39,6 +41,8 @@ class Runtime(Fact, frozen=True, kw_only=True):
     caller_uses_openmp: Annotated[bool, "Whether one of its callers also makes OpenMP calls."]
     asked_for_threads: Annotated[bool, "Whether a variable asks it for more than one thread."]
     thread_setting: Annotated[str, "That variable and its value."]
+    held_to_one_by: Annotated[str, "The setting that holds it to one thread, if it is threaded and one does."]
+    one_thread_cause: Annotated[str, "That setting, or else its sequential file."]
 
     @classmethod
     def find(cls, subject: Subject) -> Iterator[Self]:
@@ -49,7 +53,9 @@ class Runtime(Fact, frozen=True, kw_only=True):
             losers = [
                 mapped for mapped, identity in runtime.members.items() if identity.threading and mapped is not winner
             ]
+            sequential = winner if runtime.threading == "sequential" else None
             variable, threads = requested(runtime, subject.process.env) or ("", 0)
+            held_by = f"{variable}=1" if threads == 1 and not sequential else ""
             yield cls(
                 evidence=Evidence(cause=(runtime.main,), others=(*filter(None, [winner]), *losers)),
                 role=runtime.kind,
@@ -60,6 +66,8 @@ class Runtime(Fact, frozen=True, kw_only=True):
                 version=runtime.version or "unknown",
                 threading=threading_words(runtime, winner),
                 threading_file=name_of(winner) if winner else "",
+                sequential_file=name_of(sequential) if sequential else "",
+                sequential_by=subject.chosen_by(sequential) if sequential else "",
                 losing_threading=tuple(word for loser in losers for word in threading_words(runtime, loser)),
                 losing_files=tuple(map(name_of, losers)),
                 expected_threading=subject.scenario.expect.get("threading", "none"),  # type: ignore[arg-type]
@@ -76,6 +84,8 @@ class Runtime(Fact, frozen=True, kw_only=True):
                 caller_uses_openmp=not openmp_users.isdisjoint(callers),
                 asked_for_threads=threads > 1,
                 thread_setting=f"{variable}={threads}" if threads > 1 else "",
+                held_to_one_by=held_by,
+                one_thread_cause=name_of(sequential) if sequential else held_by,
             )
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
-from auditor.model import Kind
+from auditor.model import IN_WHEEL, Kind
 from auditor.printable import decoded
 from auditor.runtimes.calls import Inventory
-from auditor.runtimes.opening import openings
+from auditor.runtimes.opening import choosing_variable, openings
 from auditor.runtimes.recognition import Recogniser
 from auditor.runtimes.threads import Budget, budget
 from auditor.scenario import Scenario
@@ -64,6 +64,23 @@ class Subject:
         identities = self.recogniser.identities(self.process.main.file).values()
         return self.is_library_alone and any(identity.part.part for identity in identities)
 
+    @cached_property
+    def intruders(self) -> dict[Mapped, Mapped]:
+        """The files in the global scope that the program did not ask for, each with the root that put it there."""
+        process = self.process
+        preloads = [mapped for mapped in process.objects if mapped.found_via == "preload"]
+        expected = set(process.main.closure()) if preloads and process.main in process.global_scope else set()
+        preloaded = {
+            member: root for root in preloads for member in root.closure() if member is root or member not in expected
+        }
+        return {member: group.root for member, group in process.global_scope.items() if group.load} | preloaded
+
+    @cached_property
+    def openmp_preload(self) -> str:
+        """The path of an OpenMP runtime that could be preloaded to take the calls of all the others."""
+        runtime = self.inventory.openmp_for_all
+        return path if runtime and IN_WHEEL not in (path := self.path(runtime.main)) else ""
+
     def is_there_at_start(self, mapped: Mapped) -> bool:
         """Whether the host has a file before it opens anything. An unknown one has the C library."""
         group = self.process.global_scope.get(mapped)
@@ -74,6 +91,16 @@ class Subject:
         """Whether a runtime opened the file by itself."""
         opener = mapped.needed_by
         return mapped.found_via == "dlopen" and opener is not None and bool(openings(self.recogniser, opener))
+
+    def chosen_by(self, mapped: Mapped) -> str:
+        """The variable that decides on a file, if a runtime opened it by itself."""
+        opener = mapped.needed_by
+        return (opener and self.is_self_opened(mapped) and choosing_variable(self.recogniser, opener, mapped)) or ""
+
+    def names_apart(self, first: Mapped, second: Mapped) -> tuple[str, str]:
+        """The names of two files or, if they have the same one, their paths."""
+        describe = self.path if name_of(first) == name_of(second) else name_of
+        return describe(first), describe(second)
 
     def path(self, mapped: Mapped) -> str:
         """A file's real path, as reports show it."""

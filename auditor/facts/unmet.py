@@ -82,7 +82,7 @@ def _grouped(subject: Subject, consumer: Mapped) -> dict[tuple[Family, bool], li
 
 
 def _is_plugin(subject: Subject, mapped: Mapped) -> bool:
-    """A file that nothing can link, by its name or its place, is written for some program's exports.
+    """A file that nothing can link, by its name, place or entry point, is written for some program's exports.
 
     A Python module is too, but Python's exports are known.
     """
@@ -90,7 +90,9 @@ def _is_plugin(subject: Subject, mapped: Mapped) -> bool:
     return (
         subject.is_library_alone
         and mapped is subject.process.main
-        and (not name.startswith("lib") or _is_in_private_folder(subject, mapped))
+        and (
+            not name.startswith("lib") or _is_in_private_folder(subject, mapped) or "plug-in" in subject.traits(mapped)
+        )
         and not mapped.file.symbols.export(f"PyInit_{name.partition('.')[0]}")
     )
 

@@ -15,6 +15,8 @@ from auditor.spelling import unknown
 _MOST_LISTED = 3
 _STYLES = ("", "all", "sh")
 """A few of the values, all of them, or all of them quoted for a shell."""
+_AGREEMENT = "|"
+"""As in ``{consumer:has|have}``, which gives the first word for one value and the second for several."""
 
 
 class Template:
@@ -27,7 +29,7 @@ class Template:
         for _, name, style, conversion in (piece for line in self._lines for piece in line):
             if name is not None:
                 field_named(name, kind, place)
-                if style not in _STYLES or conversion:
+                if conversion or not (style in _STYLES or _AGREEMENT in (style or "")):
                     raise Invalid(place, unknown("placeholder style", conversion or style or "", _STYLES[1:]))
 
     def render(self, facts: Sequence[object]) -> str:
@@ -47,6 +49,11 @@ class Template:
         values = [printable(text) for text in dict.fromkeys(map(str, each)) if text]
         if style == "sh":
             return shlex.join(values)
+        if style and _AGREEMENT in style:
+            singular, _, plural = style.partition(_AGREEMENT)
+            return plural if len(values) > 1 else singular if values else ""
         shown = values if style == "all" or len(values) <= _MOST_LISTED + 1 else values[:_MOST_LISTED]
-        listed = list(map(demangle, shown)) + ([f"{len(values) - len(shown)} more"] if len(shown) < len(values) else [])
+        # The variants of a constructor or destructor read alike.
+        listed = list(dict.fromkeys(map(demangle, shown)))
+        listed += [f"{len(values) - len(shown)} more"] if len(shown) < len(values) else []
         return " and ".join(filter(None, (", ".join(listed[:-1]), *listed[-1:])))

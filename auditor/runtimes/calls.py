@@ -55,6 +55,19 @@ class Inventory:
         return not self.callers(runtime) and any(runtime in calls.displaced for calls in self.calls)
 
     @cached_property
+    def openmp_for_all(self) -> Instance | None:
+        """Of several OpenMP runtimes, one that would take every call if it were preloaded."""
+        runtimes = self.of_kind("openmp")
+        groups = [calls for calls in self.calls if calls.family.runtime == "openmp"] if len(runtimes) > 1 else []
+        # The calls to a hidden copy are no references, and cannot be taken.
+        if not groups or not all(calls.references for calls in groups):
+            return None
+        references = frozenset().union(*(calls.references for calls in groups))
+        satisfies = self._process.binder.satisfies
+        shared = (runtime for runtime in runtimes if runtime.linkage == "shared" and runtime.threading == "openmp")
+        return next((each for each in shared if all(satisfies(each.main.file, call) for call in references)), None)
+
+    @cached_property
     def calls(self) -> list[CallGroup]:
         if not self.runtimes:
             return []

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from auditor.catalog.signatures import Test
 from auditor.elf.constructors import constructor_starts
 from auditor.elf.file import ElfFile
-from auditor.globs import first_match, is_glob, words
+from auditor.elf.symbols import STB_GLOBAL, STT_FUNC
+from auditor.globs import Words, first_match, is_glob, matcher, words
 
 
 def evidence(test: Test, file: ElfFile) -> list[str] | None:
@@ -24,16 +25,7 @@ def passes(test: Test | None, file: ElfFile) -> bool:
 
 def _checks(test: Test, file: ElfFile) -> Iterator[list[str] | None]:
     """The outcome of each key, cheapest first."""
-    if test.soname:
-        yield _clue("SONAME {}", first_match(test.soname, [file.soname or ""]))
-    if test.needs:
-        yield _clue("needs {}", first_match(test.needs, file.needed))
-    if test.exports:
-        yield _clue("exports {}", next(filter(file.symbols.export, words(test.exports)), None))
-    if test.imports:
-        names = words(test.imports)
-        pool = file.symbols.imports if any(map(is_glob, names)) else file.symbols.imports.intersection(names)
-        yield _clue("imports {}", first_match(names, pool))
+    yield from _dynamic_checks(test, file)
     for part in test.all:
         yield evidence(part, file)
     if test.any:
@@ -44,6 +36,31 @@ def _checks(test: Test, file: ElfFile) -> Iterator[list[str] | None]:
         yield _clue("a constructor that starts with {}", _constructor(words(test.constructor), file))
     if test.not_:
         yield None if passes(test.not_, file) else []
+
+
+def _dynamic_checks(test: Test, file: ElfFile) -> Iterator[list[str] | None]:
+    if test.soname:
+        yield _clue("SONAME {}", first_match(test.soname, [file.soname or ""]))
+    if test.needs:
+        yield _clue("needs {}", first_match(test.needs, file.needed))
+    if test.exports:
+        yield _clue("exports {}", next(filter(file.symbols.export, words(test.exports)), None))
+    if test.imports:
+        names = words(test.imports)
+        pool = file.symbols.imports if any(map(is_glob, names)) else file.symbols.imports.intersection(names)
+        yield _clue("imports {}", first_match(names, pool))
+    if test.exports_only:
+        yield ["exports nothing else"] if _exports_only(test.exports_only, file) else None
+
+
+def _exports_only(patterns: Words, file: ElfFile) -> bool:
+    names = (
+        symbol.name
+        for symbol in file.symbols.all_exports()
+        if symbol.binding == STB_GLOBAL and symbol.type == STT_FUNC and symbol.name not in ("_init", "_fini")
+    )
+    verdicts = map(matcher(patterns), names)
+    return next(verdicts, False) and all(verdicts)
 
 
 def _constructor(choices: tuple[str, ...], file: ElfFile) -> str | None:

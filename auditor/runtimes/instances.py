@@ -1,8 +1,10 @@
 """Gather the recognised files of a process into runtimes."""
 
+import os
 from collections.abc import Hashable
 from functools import cached_property
 
+from auditor.globs import matcher
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import Process
 from auditor.model import Integers, Kind, Linkage, Threading
@@ -22,7 +24,8 @@ class Instance:
         self.signature = members[self.main].signature
         self.kind: Kind = self.signature.kind
         self.vendor = self.signature.vendor
-        self.linkage: Linkage = "static" if members[self.main].static else "shared"
+        is_home = not self.main.file.soname and matcher(self.signature.home)(os.path.basename(self.main.opened_as))
+        self.linkage: Linkage = "static" if members[self.main].static and not is_home else "shared"
         self.version = next((identity.version for identity in members.values() if identity.version), None)
 
     @cached_property

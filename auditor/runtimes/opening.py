@@ -27,6 +27,15 @@ def use(process: Process, recogniser: Recogniser, opener: Mapped) -> None:
             process.dlopen(load, opener)
 
 
+def choosing_variable(recogniser: Recogniser, opener: Mapped, opened: Mapped) -> str | None:
+    """The variable that would have ``opener`` open another file in place of ``opened``."""
+    for opening in openings(recogniser, opener):
+        names = {_with_suffix(name, opener) for choice in opening.choices for name in words(choice.open)}
+        if os.path.basename(opened.opened_as) in names:
+            return opening.variable
+    return None
+
+
 def stranded_plugins(process: Process, members: Mapping[Mapped, Identity]) -> Iterator[str]:
     """The plug-ins that do not name their opener as a need, while it is outside the global scope."""
     for opener, identity in members.items():

@@ -74,6 +74,11 @@ def requested(runtime: Instance, env: Mapping[str, str]) -> tuple[str, int] | No
     return next(((variable, number) for variable, number in numbers if number), None)
 
 
+def is_held_to_one(runtime: Instance, env: Mapping[str, str]) -> bool:
+    setting = requested(runtime, env)
+    return setting is not None and setting[1] == 1
+
+
 def _control(runtime: Instance) -> ThreadControl | None:
     return next((each for each in runtime.signature.threads if each.threading in (None, runtime.threading)), None)
 

@@ -67,6 +67,34 @@ def test_exporting_an_embedded_family_is_a_risk_and_hiding_it_the_cure(build, fa
     assert trial.verdicts() == Trial(build, embedder).verdicts() == []
 
 
+@pytest.mark.parametrize(("links_the_rest", "findings"), [(False, ["global-export-risk"]), (True, [])])
+def test_exporting_a_fragment_of_a_family(build, links_the_rest, findings):
+    """Generated code also defines a few functions in protobuf's namespace, but imports the library's."""
+    home = build.library("libprotobuf.so.32", defines=FAMILIES["protobuf"])
+    rest = {"calls": FAMILIES["protobuf"], "needs": [home], "runpath": "$ORIGIN"} if links_the_rest else {}
+    app = build.library("libapp.so", defines=["_ZN6google8protobuf8internal13VerifyVersionEiiPKc"], **rest)
+    assert Trial(build, app).verdicts() == findings
+
+
+@pytest.mark.parametrize(("versions", "findings"), [("GFORTRAN_8 { global: *; };", []), (None, ["symbol-captured"])])
+def test_renamed_copies_of_a_versioned_library_stand_in_for_each_other(build, versions, findings):
+    first, own = (
+        build.library(f"libgfortran-{digest}.so.5", defines=["_gfortran_etime"], versions=versions)
+        for digest in ("040039e1", "83c28eba")
+    )
+    app = build.library("libapp.so", calls=["_gfortran_etime"], needs=[own], runpath="$ORIGIN")
+    trial = Trial(build, f"global:{first}", app)
+    assert trial.provider(app, "_gfortran_etime") == first
+    assert trial.verdicts() == findings
+
+
+def test_the_copy_to_hide_is_the_embedded_one(build):
+    home = build.library("libzstd.so.1", defines=FAMILIES["zstd"])
+    app = build.library("libapp.so", "int ZSTD_compress() {} void run(void) { ZSTD_compress(); }")
+    (finding,) = Trial(build, f"global:{home}", app).audit().findings
+    assert "hide the copy inside libapp.so" in finding.fix
+
+
 def test_the_family_s_own_library_is_no_risk(build):
     assert Trial(build, build.library("libzstd.so.1", defines=FAMILIES["zstd"])).verdicts() == []
 

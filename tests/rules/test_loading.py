@@ -122,3 +122,10 @@ class TestSymbolMissing:
         module = build.library("module.so", defines=["PyInit_module"], calls=["PyList_New", "_Py_Dealloc"])
         assert ctypes.CDLL(module).PyInit_module
         assert verdicts(audit(module)) == []
+
+
+def test_a_known_entry_point_marks_a_plug_in_whose_host_supplies_its_symbols(build):
+    plugin = build.library("libwalreceiver.so", defines=["Pg_magic_func"], calls=["palloc"])
+    host = build.program("postgres", "int palloc() {} int main() {}", flags=["-rdynamic"])
+    assert verdicts(audit(plugin)) == verdicts(audit(plugin, host=host)) == []
+    assert verdicts(audit(plugin, host=build.program("other"))) == ["symbol-missing"]
