@@ -1,11 +1,16 @@
 """C++ names as people write them."""
 
+import re
+from collections import Counter
+from math import prod
+
 _LONGEST = 4096
+_LONGEST_RESULT = 1 << 26
 
 
 def demangle(name: str) -> str:
     """The source form of a mangled name. Any other name is returned as it is."""
-    if not name.startswith("_Z") or len(name) > _LONGEST:
+    if not name.startswith("_Z") or len(name) > _LONGEST or _bound(name) > _LONGEST_RESULT:
         return name
     import pycxxfilt
 
@@ -13,3 +18,8 @@ def demangle(name: str) -> str:
         return pycxxfilt.demangle(name) or name
     except ValueError:
         return name
+
+
+def _bound(name: str) -> int:
+    """Roughly the most that a name can grow to. Each reference to an earlier part copies it, with its own copies."""
+    return len(name) * prod(count + 1 for count in Counter(re.findall(r"[ST][0-9A-Z]{0,3}_", name)).values())

@@ -16,6 +16,9 @@ from auditor.options import Format, Options
 _OWN_FILE, _SHARED_FILE = "linkaudit.toml", "pyproject.toml"
 _PATHS = ("rules", "scenario", "sysroot", "baseline", "write_baseline")
 _ADDED_TO = ("rules", "ignore")
+MAX_KEY_PARTS = 40
+"""tomllib's work on a dotted key is the square of its parts."""
+_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 
 
 def find_settings() -> str | None:
@@ -77,7 +80,10 @@ def _table(path: str) -> dict[str, Any] | None:
     import tomllib
 
     try:
-        document = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
+        text = read_bytes(path).decode("utf-8-sig")
+        if re.search(f"(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}", text):
+            raise DocumentError(f"{path}: a dotted key passes the limit of {MAX_KEY_PARTS} parts")
+        document = tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise DocumentError(f"{path}: not UTF-8 text: {error.reason} at byte {error.start}") from None
     except (ValueError, RecursionError) as error:

@@ -16,6 +16,9 @@ from auditor.options import Count
 from auditor.scenario import FirstUse, Load, Mode, Scenario, SetVariable, Step
 from auditor.spelling import unknown
 
+MAX_LOADS = 500_000
+"""In all the processes of a file, each of which repeats those at the top."""
+
 Text = Annotated[str, Meta(pattern=r"\A[^\0]+\Z")]
 Variables = dict[Annotated[str, Meta(pattern=r"^[^\0=]+$")], Annotated[str, Meta(pattern=r"^[^\0]*$")]]
 
@@ -64,6 +67,8 @@ def read_scenarios(path: str, machine: Machine, catalog: Catalog) -> list[Scenar
     reader = _Reader(path, machine, catalog)
     blank = Scenario(name=path, key=os.path.basename(path), inherits_env=False, cwd=reader.home)
     with source.checking():
+        if sum(len(content.loads) + len(each.loads) for each in content.processes) > MAX_LOADS:
+            raise Invalid(("processes",), f"together they pass the limit of {MAX_LOADS:,} loads")
         shared = reader.extended(blank, content)
         if not content.processes:
             return [_complete(shared)]

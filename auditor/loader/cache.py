@@ -12,6 +12,7 @@ _OLD_MAGIC, _OLD_HEADER, _OLD_ENTRY = b"ld.so-1.7.0", 16, "iII"
 _EXTENSION_MAGIC, _TAG_HWCAPS = 0xEAA42174, 1
 _NAMED_HWCAPS = 1 << 62
 _PATH_MAX = 4096
+_MOST_SUBFOLDERS = 256
 
 _FLAGS = {
     ("x86_64", 64): (0x303,),
@@ -36,8 +37,11 @@ def read_cache(data: bytes, architecture: Architecture, cpu: Cpu) -> dict[str, s
     bits = _TLS_BIT, _PLATFORM_BITS.get(cpu.platform, 0), *(_CAPABILITY_BITS[name] for name in cpu.capabilities)
     legacy_mask = sum(bits) if cpu.has_legacy_folders else 0
     best: dict[str, tuple[int, str]] = {}
+    allowance = 8 * len(data)  # Strings may overlap, so a small file could name gigabytes of text.
     try:
         for flags, name, path, hwcaps in _entries(data, "<" if architecture.little_endian else ">"):
+            if (allowance := allowance - len(name) - len(path)) < 0:
+                return {}
             usable = hwcaps in cpu.levels if isinstance(hwcaps, str) else not hwcaps & ~legacy_mask
             if usable and flags in accepted:
                 rank = cpu.levels.index(hwcaps) if isinstance(hwcaps, str) else len(cpu.levels)
@@ -79,7 +83,7 @@ def _hwcaps_subfolders(data: bytes, order: str, start: int) -> dict[int, str]:
         sections, _ = _table(data, order, "IIII", count_at=extension + 4, offset=extension + 8)
         for tag, _, offset, size in sections:
             if tag == _TAG_HWCAPS:
-                names = struct.iter_unpack(order + "I", data[offset : offset + size])
+                names = struct.iter_unpack(order + "I", data[offset : offset + min(size, 4 * _MOST_SUBFOLDERS)])
                 return {index: _string(data, name) for index, (name,) in enumerate(names)}
     return {}
 

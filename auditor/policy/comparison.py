@@ -56,7 +56,8 @@ class _Side:
         for runtime in (runtime for process in self._report.processes for runtime in process.runtimes):
             traits = runtime.version, runtime.threading, runtime.integers, runtime.linkage
             known = [trait for trait in traits if trait not in (None, "unknown", runtime.kind)]
-            yield f"{runtime.name} ({runtime.vendor})", f"{' '.join(map(str, known))} in {self._name(runtime.paths[0])}"
+            home = [f"in {self._name(path)}" for path in runtime.paths[:1]]
+            yield f"{runtime.name} ({runtime.vendor})", " ".join(map(str, known + home))
 
     def libraries(self) -> _Entries:
         for process in self._report.processes:

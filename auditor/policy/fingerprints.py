@@ -10,7 +10,7 @@ _VARYING = re.compile(
     r"""
     (?<=\.so)(?:\.\d+)+\b                                       # libgomp.so.1.0.0
     | (?:-r\d+(?:\.\d+)*)? -[0-9a-f]{8}\b (?:\.\d+)* (?:\.dev)?  # libgomp-e985bcbb.so, libopenblasp-r0-2d23e62b.3.20.so
-    | [-.]r?\d+(?:\.\d+)*(?=\.so\b)                              # libopenblasp-r0.3.21.so, libLLVM-15.so
+    | [-.]r?\d+(?:\.\d+){0,8}(?=\.so\b)                          # libopenblasp-r0.3.21.so, libLLVM-15.so
     | \.(?:cpython-\w+-[\w-]+|pypy[\w-]+|abi3)(?=\.so\b)         # _core.cpython-311-x86_64-linux-gnu.so
     """,
     re.VERBOSE,

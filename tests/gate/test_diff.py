@@ -1,5 +1,6 @@
 """``linkaudit diff``"""
 
+import json
 import shutil
 
 from auditor import diff
@@ -50,3 +51,9 @@ def test_saved_reports_compare_as_their_builds_do(tmp_path):
 def test_json_that_is_no_report_is_refused(tmp_path):
     (other := tmp_path / "other.json").write_text('{"name": "x"}')
     assert "other.json: not a linkaudit report" in refusal("diff", other, HEALTHY)
+
+
+def test_a_saved_report_whose_runtime_has_no_files(build):
+    report = json_of(TWO_OPENMP)
+    report["processes"][0]["runtimes"][0]["paths"] = []
+    assert linkaudit("diff", build.write("old.json", json.dumps(report)), TWO_OPENMP).returncode == 0

@@ -2,14 +2,21 @@
 
 import cProfile
 import itertools
+import struct
 
 import pytest
 
 from auditor import AuditError, audit, why
+from auditor.demangle import demangle
 from auditor.elf.table import MAX_DEFINITIONS
 from auditor.explain.symbols import MAX_LOSERS
+from auditor.loader.cache import read_cache
+from auditor.loader.machine import Machine
 from auditor.loader.mapped import MAX_SHOWN
-from tests.support.command import linkaudit, refusal
+from auditor.loader.root import Root
+from auditor.report.html.graph import Graph
+from auditor.report.html.inventory import Inventory
+from tests.support.command import HEALTHY, linkaudit, refusal
 from tests.support.forging import forge
 
 
@@ -73,6 +80,46 @@ def test_a_search_past_the_limit_is_refused_and_hides_nothing_else(tmp_path, mon
 def test_too_many_symbols_with_one_name_are_refused(tmp_path):
     assert audit(forge(tmp_path / "liba.so", defines=["f"] * MAX_DEFINITIONS)).passed
     assert "limit of 100 symbols" in refusal(forge(tmp_path / "libb.so", defines=["f"] * (MAX_DEFINITIONS + 1)))
+
+
+def test_a_name_that_is_all_version_numbers(tmp_path):
+    name = "lib" + ".1" * 200_000 + "x"
+    assert [each.name for each in audit(forge(tmp_path / "liba.so", needs=[name])).processes[0].missing] == [name]
+
+
+def test_a_name_that_doubles_at_each_step_stays_mangled():
+    def name(steps):
+        return "_Z1f1A1BIS_S_E" + "".join(
+            f"S0_IS{step}_S{step}_E" for step in "123456789ABCDEFGHIJKLMNOPQRSTUV"[:steps]
+        )
+
+    assert demangle(name(1)).replace(" ", "") == "f(A,B<A,A>,B<B<A,A>,B<A,A>>)"
+    assert demangle(name(20)) == name(20)
+
+
+@pytest.mark.parametrize(("count", "kept"), [(2, 2), (1000, 0)])
+def test_a_cache_whose_strings_overlap(count, kept):
+    platform, strings = Machine(Root()).platform_of(str(HEALTHY)), 48 + 24 * count
+    entries = b"".join(struct.pack("<iIIIQ", 0x303, strings + at, strings + at, 0, 0) for at in range(count))
+    data = struct.pack("<20sI24x", b"glibc-ld.so.cache1.1", count) + entries + b"x" * 4000 + bytes(1)
+    assert len(read_cache(data, platform.architecture, platform.cpu)) == kept
+
+
+@pytest.mark.parametrize(
+    ("option", "content", "limit"),
+    [
+        ("--settings", "a . 'b'.\"c\"." * 20 + "d = 1", "40 parts"),
+        ("--scenario", f"version: 1\nloads: [{'a,' * 1000}]\nprocesses: [{'{},' * 1000}]", "500,000 loads"),
+    ],
+    ids=["settings", "scenario"],
+)
+def test_documents_that_multiply(build, option, content, limit):
+    assert f"limit of {limit}" in refusal(option, build.write("file", content))
+
+
+def test_the_graph_traces_only_the_worst_findings(tmp_path):
+    report = audit(forge(tmp_path / "liba.so", needs=[f"libgone{index}.so" for index in range(600)]))
+    assert Graph(report, Inventory(report)).findings == set(range(500))
 
 
 def test_why_counts_the_losers_that_it_does_not_list(tmp_path):

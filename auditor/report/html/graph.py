@@ -15,6 +15,8 @@ from auditor.report.phrases import count, folder
 _FEW_FILES = 25
 _MOST_BOXES = 80
 _MOST_ARROWS = 200
+_MOST_TRACED = 500
+"""Findings, worst first. Tracing one can take a walk through its whole process."""
 
 _Tree = tuple[dict[str, str | None], tuple[MissingLibrary, ...]]
 """What brought each file into one process, and what it lacks."""
@@ -56,8 +58,9 @@ class Graph:
             process.target: ({each.path: each.needed_by for each in reversed(process.objects)}, process.missing)
             for process in report.processes
         }
-        for index, finding in enumerate(report.findings):
-            for parent, key in () if finding.suppressed else _steps(finding, trees):
+        open_findings = [(index, finding) for index, finding in enumerate(report.findings) if not finding.suppressed]
+        for index, finding in open_findings[:_MOST_TRACED]:
+            for parent, key in _steps(finding, trees):
                 self._on_file.setdefault(key, set()).add(index)
                 if parent:
                     self._on_link.setdefault((parent, key), set()).add(index)
