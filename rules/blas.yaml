@@ -12,7 +12,7 @@ rules:
       MKL_NUM_THREADS, do not apply.
     fix: &unmask
       - Link {link_line} without {provider}, or put {displaced_name} ahead of it on the link line.
-      - Open {global_load} RTLD_LOCAL, or after {consumer}.
+      - Open {global_load} RTLD_LOCAL, or after the calling {consumer:library|libraries}.
       - Take {preload} out of LD_PRELOAD.
       - "{opener} makes its layers global at its first call. Load {consumer} before that, or with RTLD_DEEPBIND."
     examples:

@@ -10,7 +10,7 @@ from auditor.facts.subject import Subject, name_of
 from auditor.globs import matcher
 from auditor.loader.mapped import Mapped
 
-_FEW_EXPORTS = 500
+_FEW_EXPORTS = 100
 """A library with more is too slow to read through, and a copy of that size has its family's markers."""
 
 
