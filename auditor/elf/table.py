@@ -49,7 +49,7 @@ class SymbolTable:
             data, little_endian = dynamic.image.data, dynamic.layout.little_endian
             self._version_indexes = integers(data, offset, self._count, 2, little_endian, "version table")
         self._namesakes: dict[int, dict[str, list[Symbol]]] = {}
-        if len(self._keys) > MAX_DEFINITIONS:
+        if len(self._keys) - len(self.by_key) >= MAX_DEFINITIONS:
             self._check_definitions()
 
     def _check_definitions(self) -> None:

@@ -15,9 +15,10 @@ class Records:
     def __init__(self, root: Root) -> None:
         self.root = root
         self.content = cache(self._content)
+        self.listed = cache(self._listed)
         self._names = cache(self._list)
 
-    def listed(self, folder: str, prefix: str = "", suffix: str = "") -> list[str]:
+    def _listed(self, folder: str, prefix: str = "", suffix: str = "") -> list[str]:
         """The names in a folder that start and end so."""
         return [name for name in self._names(folder) if name.endswith(suffix) and name.startswith(prefix)]
 

@@ -21,7 +21,7 @@ class Goal:
         ]
 
     def removed(self, before: Outcome, after: Outcome) -> list[Finding]:
-        remaining = self.remaining(after)
+        remaining = set(self.remaining(after))
         return [fault for fault in self.remaining(before) if fault not in remaining]
 
     def is_improved(self, before: Outcome, after: Outcome) -> bool:
