@@ -42,7 +42,7 @@ rules:
     summary: A library carries and exports a runtime, or a family that is known to break.
     when: [{fact: process, library_alone: true}]
     forbid: {fact: export, nature: [fragile, runtime], any: [{target: true}, {system: false}]}
-    message: "{name} embeds and exports {family:all} code: {symbols}."
+    message: "{name} embeds and exports {family:all} code."
     consequence: >-
       Opened RTLD_GLOBAL, it captures its neighbours' calls to that code. A neighbour that is opened that way first
       captures its own.
