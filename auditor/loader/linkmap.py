@@ -21,6 +21,11 @@ class LinkMap:
         self._by_name = dict.fromkeys(search.aliases(main, ""), main)  # The main program has an empty name.
         self._by_file: dict[ElfFile, Mapped] = {main.file: main} if knows_main_file else {}
 
+    @property
+    def _program(self) -> Mapped | None:
+        """A library that is audited alone only stands in the program's place, and lends nothing to a dlopen."""
+        return self.search.main if self.search.main.file.is_program else None
+
     def named(self, name: str) -> Mapped | None:
         """The file that answers to ``name`` without a search."""
         return self._by_name.get(name)
@@ -46,7 +51,7 @@ class LinkMap:
                 name=name,
                 found_via=via or found.via,
                 needed_by=None if via else requester,
-                parent=search.main if via == "dlopen" else requester,
+                parent=self._program if via == "dlopen" else requester,
                 tried=found.tried,
             )
             self.objects.append(mapped)

@@ -59,3 +59,12 @@ def test_interface_variable(build, release, value):
 @pytest.mark.parametrize("env", [{}, {"MKL_THREADING_LAYER": "INTEL"}, {"MKL_THREADING_LAYER": "SEQUENTIAL"}])
 def test_a_libgomp_that_is_already_loaded(build, release, earlier, env):
     assert_predicted(Trial(build, earlier(), app(build, release), **env))
+
+
+def test_a_layer_does_not_inherit_the_rpath_of_the_library_that_uses_mkl(build, release):
+    trial = Trial(build, app(build, release), MKL_THREADING_LAYER="TBB")
+    loads = trial.run().status == 0  # It does on a machine that has a libtbb of its own.
+    assert trial.audit().passed == loads
+    assert mkl("rt", release).parent not in [
+        Path(each.path).parent for each in trial.audit().processes[0].objects if "libtbb" in each.name
+    ]
