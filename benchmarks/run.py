@@ -18,8 +18,8 @@ Row = tuple[str, Command, dict[str, Command]]
 """The work, our command, and the peers' commands by name."""
 
 LINKAUDIT = Path(sys.executable).with_name("linkaudit")
+API = (sys.executable, "-c", "import auditor, sys; auditor.audit(sys.argv[1])")
 ROUNDS = 11
-EACH_LIBRARY = 'find "$0" -type f -name "*.so*" | while read -r file; do ldd -r "$file"; done'
 THREADPOOLCTL = "import torch, sklearn, threadpoolctl; threadpoolctl.threadpool_info()"
 
 
@@ -40,13 +40,14 @@ def rows(scratch: Path) -> Iterator[Row]:
             **({"`libtree`, paths only": ["libtree", path]} if shutil.which("libtree") else {}),
         }  # fmt: skip
         yield f"{name}, JSON", [LINKAUDIT, path, "--format", "json"], {"`LD_DEBUG=bindings ldd -r`": _bindings(path)}
-        yield f"{name}, API", [sys.executable, "-c", "import auditor, sys; auditor.audit(sys.argv[1])", path], {}
+        yield f"{name}, API", [*API, path], {}
     yield (
         "libmxnet.so, `--bindings`",
         [LINKAUDIT, mxnet, "--bindings", "--format", "json"],
         {"`LD_DEBUG=bindings ldd -r`": _bindings(mxnet)},
     )
-    yield "site-packages", [LINKAUDIT, site], {"`ldd -r` on each library": ["sh", "-c", EACH_LIBRARY, site]}
+    yield "site-packages", [LINKAUDIT, site], _ldd_on_each(site)
+    yield "site-packages, API", [*API, site], {}
     yield "site-packages, HTML", [LINKAUDIT, site, "--format", "html"], {}
     for name in ("scipy", "scikit_learn", "mxnet"):
         wheel = next(fetched("wheels").glob(f"{name}-*.whl"))
@@ -82,7 +83,7 @@ def _scaling_rows() -> Iterator[Row]:
         yield (
             f"{count:,} entry points",
             [LINKAUDIT, folder],
-            {"`ldd -r` on each library": ["sh", "-c", EACH_LIBRARY, folder]},
+            _ldd_on_each(folder),
         )
     for make, what, counts in (
         (synthetic.closure, "libraries in a closure", (100, 1000)),
@@ -99,6 +100,20 @@ def _built(make: Callable[[Path, int], Path], count: int) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         note.write_text(str(make(folder, count)))
     return Path(note.read_text())
+
+
+def _ldd_on_each(folder: Path) -> dict[str, Command]:
+    """linkaudit takes in the programs too, so the libraries alone are a second, smaller job."""
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and _is_elf(path)]
+    jobs = {"libraries": [path for path in files if ".so" in path.name], "ELF files": files}
+    by_size = {len(paths): (what, paths) for what, paths in jobs.items()}
+    loop = ("sh", "-c", 'for file; do ldd -r "$file"; done', "sh")
+    return {f"`ldd -r` on the {size:,} {what}": [*loop, *paths] for size, (what, paths) in reversed(by_size.items())}
+
+
+def _is_elf(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
 
 
 def _bindings(path: Path) -> Command:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
+from auditor.api.collector import collector_paused
 from auditor.api.session import Session, Work
 from auditor.errors import UsageError
 from auditor.inputs.named import NamedInputs, is_wheel, keys_of
@@ -13,6 +14,7 @@ from auditor.options import checked_text
 Path = str | os.PathLike[str]
 
 
+@collector_paused()
 def audit(*targets: Path | Iterable[Path], **options: object) -> Report:
     """Audit each target, or else the process that ``load`` or ``scenario`` describes.
 

@@ -6,6 +6,7 @@ from itertools import combinations, islice
 
 from msgspec.structs import replace
 
+from auditor.api.collector import collector_paused
 from auditor.api.prediction import Predictor
 from auditor.api.session import Session, Work
 from auditor.errors import UsageError
@@ -14,6 +15,7 @@ from auditor.model import ImportOrder, Report
 MAX_ORDERS = 720
 
 
+@collector_paused()
 def audit_imports(
     *modules: str | Iterable[str],
     python: str | os.PathLike[str] | None = None,

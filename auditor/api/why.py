@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from auditor.api.check import Path, names_of, simulate_targets
+from auditor.api.collector import collector_paused
 from auditor.api.session import Session
 from auditor.errors import UsageError
 from auditor.explain.libraries import explain_libraries
@@ -12,6 +13,7 @@ from auditor.options import checked_text
 from auditor.printable import decoded
 
 
+@collector_paused()
 def why(name: str, *targets: Path | Iterable[Path], **options: object) -> Explanation:
     """``name`` is a symbol or a library, and may be a glob. The targets and keywords are those of `audit`."""
     if not (name := checked_text(name)):

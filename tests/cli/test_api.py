@@ -1,5 +1,6 @@
 """``auditor.audit()``"""
 
+import gc
 import os
 import pickle
 from concurrent.futures import ProcessPoolExecutor
@@ -24,6 +25,12 @@ def test_audits_and_their_errors_cross_a_process_pool():
         assert [report.passed for report in pool.map(audit, [HEALTHY, TWO_OPENMP])] == [True, False]
         with pytest.raises(AuditError, match=r"nowhere\.so: No such file"):
             pool.submit(audit, "nowhere.so").result()
+
+
+def test_the_collector_is_left_as_it_was_even_by_an_error():
+    with pytest.raises(AuditError):
+        audit("nowhere.so")
+    assert gc.isenabled()
 
 
 def test_targets_may_be_paths_text_or_lists():
