@@ -64,6 +64,7 @@ def test_conda_unless_a_wheel_was_installed_over_it(build, installer, expected):
 
 
 @pytest.mark.parametrize("name", ["libc.so.6", "libgomp.so.1", "libgcc_s.so.1"])
+@pytest.mark.real
 def test_dpkg_agrees_with_dpkg_query(name):
     def output(*command):
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()

@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.trial import Trial
 
+NEEDS_CXX = pytest.mark.real
+"""The first tier makes do with gcc alone."""
+
 FAMILIES = {
     "protobuf": [
         "_ZN6google8protobuf14DescriptorPool14generated_poolEv",
@@ -115,6 +118,7 @@ def test_a_global_library_that_shares_no_names(build):
     assert trial.verdicts() == []
 
 
+@NEEDS_CXX
 def test_duplicate_templates_vtables_and_typeinfo(build):
     source = """
         #include <map>
@@ -129,6 +133,7 @@ def test_duplicate_templates_vtables_and_typeinfo(build):
     assert trial.verdicts() == []
 
 
+@NEEDS_CXX
 def test_a_replaced_allocator(build):
     source = """
         void *__libc_malloc(unsigned long);
@@ -142,6 +147,7 @@ def test_a_replaced_allocator(build):
     assert trial.verdicts() == []
 
 
+@NEEDS_CXX
 class TestUniqueSymbols:
     REGISTRY = r"""
         #include <cstdio>

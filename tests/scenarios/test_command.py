@@ -66,7 +66,9 @@ def test_a_mistake_is_found_before_anything_runs(build, program, words, cause):
     assert cause in result.stderr
 
 
-@pytest.mark.parametrize("how", [{"flags": ["-static"]}, {"compiler": "musl-gcc"}])
+@pytest.mark.parametrize(
+    "how", [{"flags": ["-static"]}, pytest.param({"compiler": "musl-gcc"}, marks=pytest.mark.real)]
+)
 def test_a_program_that_leaves_no_trace_is_not_passed(program, how):
     result = run(program("", **how))
     assert result.returncode == 2
