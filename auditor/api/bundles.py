@@ -135,8 +135,8 @@ class _Explorer:
 
     def _runtime(self, file: ElfFile) -> Identity | None:
         """What the file is, if it is a runtime's own library."""
-        identities = self._session.recogniser.identities(file).values()
-        return next((each for each in identities if not each.static and not file.is_program), None)
+        identity = self._session.recogniser.as_runtime(file)
+        return identity if identity and not file.is_program else None
 
     def is_refused(self, path: str) -> bool:
         root = self._session.machine.root

@@ -108,8 +108,8 @@ class Session:
         }
         return Simulation(Subject(scenario, first.process, self.recogniser), alternatives)
 
-    def report(self, scenarios: Iterable[Scenario], errors: Iterable[Unaudited] = ()) -> Report:
-        return self.conclude(Work(list(map(self.simulate, scenarios)), list(errors)))
+    def report(self, scenarios: Iterable[Scenario]) -> Report:
+        return self.conclude(Work(list(map(self.simulate, scenarios))))
 
     def conclude(self, work: Work) -> Report:
         findings = self._with_owners(self._judge(work))

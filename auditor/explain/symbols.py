@@ -53,8 +53,7 @@ def explain_symbols(subject: Subject, names_in: Callable[[ElfFile], list[str]]) 
 
 def _lookup(subject: Subject, consumer: Mapped, reference: Reference, definers: list[Mapped]) -> Lookup:
     process, links = subject.process, consumer.links
-    listed = next((file for file, references in links.providers.items() if reference in references), consumer.file)
-    provider = None if reference in links.unmet else process.by_file[listed]
+    provider = None if reference in links.unmet else process.by_file[links.provider_of(reference, consumer.file)]
     losers = [loser for loser in definers[: MAX_LOSERS + 1] if loser is not provider][:MAX_LOSERS]
     scope = process.scope(consumer) if losers else []
     return Lookup(

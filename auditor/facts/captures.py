@@ -99,8 +99,7 @@ def _version_of(mapped: Mapped, name: str) -> str | None:
 
 def _embedder(subject: Subject, family: Family, *files: Mapped) -> str:
     for mapped in files:
-        is_runtime = any(not identity.static for identity in subject.recogniser.identities(mapped.file).values())
-        if not is_runtime and not is_home(mapped, family):
+        if not subject.recogniser.as_runtime(mapped.file) and not is_home(mapped, family):
             return name_of(mapped)
     return ""
 
@@ -118,6 +117,6 @@ def _taken(process: Process, consumer: Mapped, provider: Mapped, scope: Scope) -
     alone = process.binder.bind(consumer.file, scope)
     moved = consumer.links.providers[provider.file] - alone.providers.get(provider.file, frozenset()) - alone.unmet
     for reference in moved:
-        file = next((file for file, references in alone.providers.items() if reference in references), consumer.file)
+        file = alone.provider_of(reference, consumer.file)
         if (definition := file.symbols.export(reference.symbol.name)) and definition.binding == STB_GLOBAL:
             yield reference, file

@@ -8,7 +8,7 @@ from auditor.facts.base import Evidence, Fact, Texts, Vendor
 from auditor.facts.subject import Subject, name_of
 from auditor.loader.mapped import Failure, Mapped
 from auditor.loader.versions import file_with_versions, missing_versions
-from auditor.model import IN_WHEEL
+from auditor.model import wheel_of
 
 
 class MissingLibrary(Fact, frozen=True, kw_only=True):
@@ -34,7 +34,7 @@ class MissingLibrary(Fact, frozen=True, kw_only=True):
         for failure in subject.process.map.failures:
             requester, asked_as = failure.needed_by, _asked_as(failure)
             refused_path = display(failure.tried[-1]) if failure.refused else ""
-            identities = subject.recogniser.identities(requester.file).values() if requester else ()
+            runtime = subject.recogniser.as_runtime(requester.file) if requester else None
             yield cls(
                 evidence=Evidence(
                     cause=(refused_path or failure.name,),
@@ -43,21 +43,16 @@ class MissingLibrary(Fact, frozen=True, kw_only=True):
                 ),
                 name=failure.name,
                 needed_by=name_of(requester) if requester else (failure.load and failure.load.label) or f"a {asked_as}",
-                needed_by_vendor=next((each.signature.vendor for each in identities if not each.static), "none"),
+                needed_by_vendor=runtime.signature.vendor if runtime else "none",
                 asked_as=asked_as,
                 folders=tuple(dict.fromkeys(display(os.path.dirname(path)) for path in failure.tried)),
                 refused=failure.refused is not None,
                 refused_path=refused_path,
                 reason=failure.refused or "",
-                wheel=_wheel_of(subject.path(requester)) if requester else "",
+                wheel=wheel_of(subject.path(requester)) if requester else "",
                 host_known=subject.has_known_host,
                 certain=failure.load is None or failure.load.certain,
             )
-
-
-def _wheel_of(path: str) -> str:
-    wheel, marker, _ = path.partition(IN_WHEEL)
-    return f"{wheel}.whl" if marker else ""
 
 
 def _asked_as(failure: Failure) -> Literal["need", "dlopen", "preload", "auxiliary"]:

@@ -39,20 +39,23 @@ class MissingSymbol(Fact, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, subject: Subject, consumer: Mapped) -> Iterator[Self]:
-        for (family, from_host), references in _grouped(subject, consumer).items():
+        if not (grouped := _grouped(subject, consumer)):
+            return
+        runtime = subject.recogniser.as_runtime(consumer.file)
+        incomplete = {failure.needed_by for failure in subject.process.map.failures if failure.fatal}
+        library_missing = not incomplete.isdisjoint([*consumer.groups[0].members, *consumer.chain()])
+        for (family, from_host), references in grouped.items():
             symbols = symbol_names(references)
-            identities = subject.recogniser.identities(consumer.file).values()
             definers = [] if from_host else _definers(subject, references)
-            incomplete = {failure.needed_by for failure in subject.process.map.failures if failure.fatal}
             yield cls(
                 evidence=Evidence(cause=(consumer,), symbols=symbols, details=symbols),
                 family=family.name,
                 symbols=symbols,
                 consumer=name_of(consumer),
-                consumer_vendor=next((each.signature.vendor for each in identities if not each.static), "none"),
+                consumer_vendor=runtime.signature.vendor if runtime else "none",
                 self_opened=subject.is_self_opened(consumer),
                 host_may_supply=from_host,
-                library_missing=not incomplete.isdisjoint([*consumer.groups[0].members, *consumer.chain()]),
+                library_missing=library_missing,
                 out_of_scope=tuple(map(name_of, definers)),
                 certain=consumer.certain,
             )

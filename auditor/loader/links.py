@@ -26,6 +26,10 @@ class Links(Struct, frozen=True, eq=False):
         kept = {file: frozenset(references) for file, references in providers.items() if references}
         return Links(kept, self.unmet.difference(destinations), self.unique)
 
+    def provider_of(self, reference: Reference, consumer: ElfFile) -> ElfFile:
+        """Where one of ``consumer``'s references binds, given that it is met."""
+        return next((file for file, references in self.providers.items() if reference in references), consumer)
+
     def by_reference(self) -> dict[Reference, ElfFile | None]:
         """The provider of each reference that is listed."""
         listed: dict[Reference, ElfFile | None] = dict.fromkeys(self.unmet)

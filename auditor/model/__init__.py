@@ -5,7 +5,7 @@ Paths are real paths: inside the root under a sysroot, and ``NAME.whl!member`` i
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 Severity = Literal["error", "warning", "note"]
 FailOn = Literal["error", "warning", "note", "never"]
@@ -36,6 +36,17 @@ IN_WHEEL = ".whl!"
 def file_name(path: str) -> str:
     """The last part of a path, which may lead into a wheel."""
     return path.rpartition(IN_WHEEL)[2].rpartition("/")[2]
+
+
+def wheel_of(path: str) -> str:
+    """The wheel that a path leads into, or "" if there is none."""
+    wheel, marker, _ = path.partition(IN_WHEEL)
+    return f"{wheel}.whl" if marker else ""
+
+
+def as_json(document: object) -> str:
+    """The form in which results are printed and stored."""
+    return json.format(json.encode(document)).decode() + "\n"
 
 
 class LoadedObject(Struct, frozen=True, kw_only=True):

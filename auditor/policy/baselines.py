@@ -9,7 +9,7 @@ import msgspec
 from auditor.documents.files import write_text
 from auditor.documents.jsonfile import read_json
 from auditor.errors import DocumentError
-from auditor.model import Occurrence
+from auditor.model import Occurrence, as_json
 
 
 class Baseline(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,4 +29,4 @@ def write_baseline(path: str, occurrences: Iterable[Occurrence]) -> None:
         except DocumentError:
             raise DocumentError(f"{path}: exists and is not a baseline, so it is left as it is") from None
     baseline = Baseline(1, tuple(sorted(set(occurrences), key=lambda occurrence: occurrence.label)))
-    write_text(path, msgspec.json.format(msgspec.json.encode(baseline)).decode() + "\n")
+    write_text(path, as_json(baseline))

@@ -54,10 +54,7 @@ class Transcript:
         if self._has_failed and call is next(each for each in reversed(setting.image.events) if isinstance(each, Open)):
             return False
         caller = setting.locate(call.caller)
-        identities = (
-            self._recogniser.identities(self._machine.read(caller)) if is_loadable(caller, self._machine) else {}
-        )
-        return any(not identity.static for identity in identities.values())
+        return is_loadable(caller, self._machine) and bool(self._recogniser.as_runtime(self._machine.read(caller)))
 
     def _loads(self, calls: list[Call], setting: Setting, fatal: Open | None) -> list[Load]:
         loads: list[Load] = []

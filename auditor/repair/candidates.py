@@ -16,6 +16,7 @@ from auditor.model.repair import Edit
 from auditor.repair.edits import locate
 from auditor.repair.outcome import Outcome
 from auditor.runtimes.instances import Instance
+from auditor.runtimes.opening import with_suffix_of
 
 Change = tuple[Edit, ...]
 """Edits that only make sense together."""
@@ -69,11 +70,10 @@ def _siblings(outcome: Outcome, signature: Signature, name: str) -> list[tuple[s
 
     Those that match what is loaded come first.
     """
-    suffix = "".join(name.rpartition(".so")[1:])
     siblings = []
     for opening in (opening for part in signature.files for opening in part.opens):
         choices = (words(choice.open) for choice in opening.choices if choice.if_ is None)
-        layers = {files[-1].replace("{suffix}", suffix): tuple(files[:-1]) for files in choices}
+        layers = {with_suffix_of(name, files[-1]): tuple(files[:-1]) for files in choices}
         if layers.pop(name, None) is not None:
             siblings += [(layer, companions) for layer, companions in layers.items() if locate(outcome, layer)]
     return sorted(siblings, key=lambda sibling: not any(map(outcome.need, sibling[1])))

@@ -1,7 +1,9 @@
 """The report as JSON: the model, field for field."""
 
-import msgspec
+from msgspec import Struct
+
+from auditor.model import as_json
 
 
-def render(result: msgspec.Struct) -> str:
-    return msgspec.json.format(msgspec.json.encode(result)).decode() + "\n"
+def render(result: Struct) -> str:
+    return as_json(result)

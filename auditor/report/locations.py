@@ -2,7 +2,7 @@
 
 import os
 
-from auditor.model import IN_WHEEL, Finding
+from auditor.model import Finding, wheel_of
 
 
 def of_finding(finding: Finding) -> str:
@@ -15,7 +15,7 @@ def of(*names: str) -> str:
 
     A wheel stands for its members. A file elsewhere goes by its bare name, which is the same on every machine.
     """
-    paths = [name.partition(IN_WHEEL)[0] + ".whl" if IN_WHEEL in name else name for name in names]
+    paths = [wheel_of(name) or name for name in names]
     files = [os.path.relpath(path) for path in paths if os.path.isfile(path)]
     inside = (path for path in files if not path.startswith("../"))
     return next(inside, os.path.basename((files or paths)[0].rstrip("/")))

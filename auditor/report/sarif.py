@@ -5,10 +5,8 @@ import re
 from textwrap import shorten
 from urllib.parse import quote
 
-import msgspec
-
 from auditor import __version__
-from auditor.model import Finding, Report, Unaudited
+from auditor.model import Finding, Report, Unaudited, as_json
 from auditor.printable import printable
 from auditor.report import locations, phrases
 
@@ -31,8 +29,7 @@ def render(report: Report) -> str:
         "invocations": [{"executionSuccessful": not report.errors, "toolExecutionNotifications": notifications}],
         "results": [_result(finding, indexes[finding.rule]) for finding in report.findings],
     }
-    log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
-    return msgspec.json.format(msgspec.json.encode(log)).decode() + "\n"
+    return as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(findings: list[Finding]) -> _Object:

@@ -47,8 +47,13 @@ def stranded_plugins(process: Process, members: Mapping[Mapped, Identity]) -> It
                 yield os.path.basename(plugin.path)
 
 
+def with_suffix_of(model: str, name: str) -> str:
+    """``name`` with ``{suffix}`` replaced by the ending of ``model``, such as ``.so.2``."""
+    return name.replace("{suffix}", "".join(model.rpartition(".so")[1:]))
+
+
 def _with_suffix(name: str, opener: Mapped) -> str:
-    return name.replace("{suffix}", "".join((opener.file.soname or opener.name).rpartition(".so")[1:]))
+    return with_suffix_of(opener.file.soname or opener.name, name)
 
 
 def _applies(choice: Choice, opening: Opening, process: Process, opener: Mapped) -> bool:

@@ -54,6 +54,10 @@ class Recogniser:
     def _runtime_family_of(self) -> Callable[[str], Family]:
         return classifier(family for family in self.catalog.families if family.runtime)
 
+    def as_runtime(self, file: ElfFile) -> Identity | None:
+        """What the file is, if it is a runtime's own, and not some other file with a copy inside."""
+        return next((identity for identity in self.identities(file).values() if not identity.static), None)
+
     def _identities(self, file: ElfFile) -> dict[Kind, Identity]:
         found: dict[Kind, Identity] = {}
         for signature in self.catalog.signatures:
