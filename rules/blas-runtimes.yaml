@@ -190,11 +190,42 @@ signatures:
   - kind: blas
     vendor: flexiblas
     name: FlexiBLAS
-    also-reads: [FLEXIBLAS, FLEXIBLAS64, FLEXIBLAS_CONFIG, FLEXIBLAS_LIBRARY_PATH, FLEXIBLAS_NOLAPACK, FLEXIBLAS_VERBOSE]
+    also-reads: [FLEXIBLAS_NOLAPACK, FLEXIBLAS_VERBOSE]
     files:
       # libflexiblas_api has the same functions, and no BLAS.
       - match: {exports: [flexiblas_get_version, flexiblas_avail], all: [{exports: dgemm_}]}
         integers: [{is: ilp64, if: {soname: "lib*64.so*"}}, {is: lp64, if: {soname: ["libflexiblas.so*", "libblas.so*"]}}]
+        # Its settings lie in its prefix's etc/, which for /usr is /etc.
+        dispatches:
+          - if: {soname: "lib*64.so*"}
+            variable: FLEXIBLAS64
+            folders: [flexiblas64]
+            folders-variable: FLEXIBLAS64_LIBRARY_PATH
+            settings:
+              files:
+                [/etc/flexiblas64rc, /etc/flexiblas64rc.d/*.conf, ../etc/flexiblas64rc, ../etc/flexiblas64rc.d/*.conf,
+                 ~/.flexiblas64rc]
+              variable: FLEXIBLAS64_CONFIG
+              default-key: default
+              file-key: library
+          - variable: FLEXIBLAS
+            folders: [flexiblas]
+            folders-variable: FLEXIBLAS_LIBRARY_PATH
+            settings:
+              files:
+                [/etc/flexiblasrc, /etc/flexiblasrc.d/*.conf, ../etc/flexiblasrc, ../etc/flexiblasrc.d/*.conf,
+                 ~/.flexiblasrc]
+              variable: FLEXIBLAS_CONFIG
+              default-key: default
+              file-key: library
+
+  - kind: blas
+    vendor: blastrampoline
+    name: libblastrampoline
+    files:
+      - match: {exports: lbt_forward, all: [{exports: [dgemm_, dgemm_64_]}]}
+        # Semicolons separate the files, and each may have a hint after an exclamation mark.
+        dispatches: [{variable: LBT_DEFAULT_LIBS, pattern: '([^;!]+)[^;]*', mode: deepbind}]
 
   - kind: blas
     vendor: nvpl

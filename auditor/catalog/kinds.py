@@ -22,5 +22,7 @@ class RuntimeKind(Entry, frozen=True):
     """The properties that ``--expect`` holds its runtimes to."""
     thread_pool: bool = False
     """Whether it supplies threads to other code. Its name is then a value of ``threading``."""
+    listed_only: bool = False
+    """Whether its runtimes are there for the inventory and for selectors, and are otherwise judged as any library."""
     keep_in_repair: bool = False
     """Whether a repair must keep the vendor and the properties that each caller was linked, or declared, to get."""

@@ -62,6 +62,50 @@ class Banner(Entry, frozen=True):
         check_pattern(self.pattern)
 
 
+class VersionNumber(Entry, frozen=True):
+    """A version that is stored as one number in machine code, such as 120405 for 12.4.5.
+
+    ``pattern`` captures its bytes, lowest first. The first match whose major number is that of the SONAME counts.
+    """
+
+    pattern: str
+    places: tuple[Annotated[int, Meta(ge=1)], ...]
+    """What each part of the version is multiplied by."""
+    function: Words = ()
+    """The exported function that holds it. Without one, all the code is searched."""
+
+    def __post_init__(self) -> None:
+        if not self.places:
+            raise ValueError("`places` needs at least one number")
+
+
+class BackEndSettings(Entry, frozen=True):
+    """Files in INI format. Each section names a back end, and a key before the first names the default one."""
+
+    files: tuple[str, ...]
+    """Globs that start in the dispatcher's folder. Later files override earlier ones."""
+    default_key: str
+    file_key: str
+    variable: str | None = None
+    """It names one more file, which is read last."""
+
+
+class Dispatch(Entry, frozen=True):
+    """How a library that only forwards calls finds the back ends that it opens as it is loaded."""
+
+    variable: str
+    """It gives their files or, if there are ``settings``, a back end's name."""
+    pattern: str = "(.+)"
+    """Captures each entry of the variable's value."""
+    mode: Mode = "local"
+    folders: tuple[str, ...] = ()
+    """Where it looks for a file, from its own folder. Without any, the loader searches."""
+    folders_variable: str | None = None
+    """It lists more folders, which come first."""
+    settings: BackEndSettings | None = None
+    if_: Test | None = field(default=None, name="if")
+
+
 class Choice(Entry, frozen=True):
     """Files that a runtime opens, if all the conditions given hold."""
 
@@ -104,6 +148,12 @@ class Part(Entry, frozen=True):
     integers: tuple[Case[Integers], ...] | Integers | None = None
     banner: Banner | None = None
     version: tuple[Case[str], ...] = ()
+    version_numbers: tuple[VersionNumber, ...] = ()
+    """Tried after ``banner`` and ``version``. If none is found, the number in the SONAME is the version."""
+    version_from: str | None = None
+    """A file beside it that it opens on demand, and that tells its version better. Named as in ``open``."""
+    dispatches: tuple[Dispatch, ...] = ()
+    """The first that applies is used."""
     opens: tuple[Opening, ...] = ()
     plugins: Words = ()
     """Files beside it, of which it opens the one that suits the CPU. They use its symbols. Named as in ``open``."""
@@ -196,6 +246,9 @@ class Signature(Entry, frozen=True):
     def variables(self) -> frozenset[str]:
         """The name of every environment variable that the signature mentions."""
         names = [*self.also_reads, *(opening.variable for opening in self._openings())]
+        for dispatch in (dispatch for part in self.files for dispatch in part.dispatches):
+            names += [dispatch.variable, dispatch.folders_variable]
+            names += [dispatch.settings.variable] if dispatch.settings else []
         for condition in self._conditions():
             names += [*condition.when, *condition.unless]
             names += words(condition.name) if isinstance(condition, Reading) else ()
@@ -205,6 +258,8 @@ class Signature(Entry, frozen=True):
     def patterns(self) -> list[str]:
         """The regular expressions that are compiled only when they are used."""
         patterns = [choice.pattern for opening in self._openings() for choice in opening.choices]
+        patterns += [each.pattern for part in self.files for each in part.version_numbers]
+        patterns += [each.pattern for part in self.files for each in part.dispatches]
         patterns += [control.most.pattern for control in self.threads if isinstance(control.most, Constant)]
         for condition in self._conditions():
             patterns += [*condition.when.values(), *condition.unless.values()]

@@ -87,7 +87,7 @@ def are_one_build(definitions: list[Definitions]) -> bool:
 
 
 def are_runtimes(analysis: Analysis, provider: Mapped, rightful: Mapped) -> bool:
-    ours, theirs = (analysis.recogniser.identities(mapped.file) for mapped in (provider, rightful))
+    ours, theirs = (analysis.recogniser.judged_identities(mapped.file) for mapped in (provider, rightful))
     return any(kind in theirs and not (identity.static and theirs[kind].static) for kind, identity in ours.items())
 
 

@@ -39,8 +39,17 @@ class ExpectationFact(Fact, frozen=True, kw_only=True):
     @classmethod
     def _of(cls, analysis: Analysis, kinds: list[RuntimeKind], key: str, wanted: str) -> Iterator[Self]:
         inventory, details = analysis.inventory, (f"{key}={wanted}",)
+        # Either a dispatcher or its back ends may be what is declared.
+        passed_over = {
+            each
+            for dispatcher, back_ends in inventory.back_ends.items()
+            for each in (back_ends if dispatcher.vendor == wanted else [dispatcher])
+        }
         in_use = [
-            (kind, each) for kind in kinds for each in inventory.of_kind(kind.name) if not inventory.is_idle(each)
+            (kind, each)
+            for kind in kinds
+            for each in inventory.of_kind(kind.name)
+            if not inventory.is_idle(each) and each not in passed_over
         ]
         for kind, runtime in in_use:
             is_held = wanted == "parallel" and runtime in analysis.threads.held_to_one

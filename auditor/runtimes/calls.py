@@ -53,6 +53,20 @@ class Inventory:
         """The runtime of a kind that a file is, is part of, or has inside it."""
         return self._holding.get((mapped, kind)) if kind else None
 
+    @cached_property
+    def back_ends(self) -> dict[LoadedRuntime, list[LoadedRuntime]]:
+        """For each dispatcher, the runtimes that it is seen to forward to."""
+        found = {}
+        for runtime in (each for each in self.runtimes if each.members[each.main].part.dispatches):
+            firsts = (self._first_behind(opened, runtime) for opened in runtime.main.opens)
+            if behind := list(dict.fromkeys(filter(None, firsts))):
+                found[runtime] = behind
+        return found
+
+    def _first_behind(self, opened: Mapped, dispatcher: LoadedRuntime) -> LoadedRuntime | None:
+        held = (self.held_by(member, dispatcher.kind) for member in opened.closure())
+        return next((runtime for runtime in held if runtime and runtime is not dispatcher), None)
+
     def callers(self, runtime: LoadedRuntime) -> list[Mapped]:
         return list(dict.fromkeys(calls.consumer for calls in self.calls if calls.runtime is runtime))
 
@@ -86,7 +100,22 @@ class Inventory:
             if recogniser.identities(mapped.file)
             or any(family.runtime for family in recogniser.families_held(mapped.file))
         ]
-        return [calls for consumer in self._process.objects for calls in self._calls_of(consumer, providers)]
+        bound = (calls for consumer in self._process.objects for calls in self._calls_of(consumer, providers))
+        return [*bound, *self._forwarded_calls()]
+
+    def _forwarded_calls(self) -> Iterator[CallGroup]:
+        """A dispatcher reaches its back ends through dlsym, so there are no references."""
+        for dispatcher, back_ends in self.back_ends.items():
+            for family in (each for each in self._recogniser.catalog.families if each.name == dispatcher.kind):
+                for runtime in back_ends:
+                    yield CallGroup(
+                        consumer=dispatcher.main,
+                        family=family,
+                        provider=runtime.main,
+                        runtime=runtime,
+                        references=frozenset(),
+                        linked=runtime.main,
+                    )
 
     def _calls_of(self, consumer: Mapped, providers: list[Mapped]) -> Iterator[CallGroup]:
         answered: set[Family] = set()

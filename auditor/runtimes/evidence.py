@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from auditor.catalog.signatures import Constant, Test
+from auditor.catalog.signatures import Constant, Test, VersionNumber
 from auditor.elf.constructors import constructor_starts
 from auditor.elf.file import ElfFile
 from auditor.elf.image import ElfError
@@ -11,6 +11,8 @@ from auditor.elf.symbols import STB_GLOBAL, STT_FUNC
 from auditor.text.globs import Words, first_match, is_glob, matcher, words
 
 _LONGEST_FUNCTION = 4096
+_LONGEST_SEARCHED = 4 << 20
+"""Of a whole file."""
 
 
 def evidence(test: Test, file: ElfFile) -> list[str] | None:
@@ -29,15 +31,39 @@ def passes(test: Test | None, file: ElfFile) -> bool:
 
 def read_constant(constant: Constant, file: ElfFile) -> int | None:
     """The number in the file's machine code, if it is there."""
-    if not (symbol := next(filter(None, map(file.symbols.export, words(constant.function))), None)):
+    return next(_numbers(constant.pattern, _code_of(constant.function, file)), None)
+
+
+def read_version(numbers: tuple[VersionNumber, ...], file: ElfFile) -> str | None:
+    """The version in the file's machine code or, failing that, as much of it as the SONAME has."""
+    if not numbers or not (in_name := re.search(r"\.so\.(\d{1,9})[\d.]*$", file.soname or "")):
         return None
+    for each in numbers:
+        code = _code_of(each.function, file) if each.function else file.image[:_LONGEST_SEARCHED]
+        for number in _numbers(each.pattern, code):
+            parts = []
+            for place in each.places:
+                part, number = divmod(number, place)
+                parts.append(part)
+            if parts[0] == int(in_name[1]) and not number:
+                return ".".join(map(str, parts))
+    return in_name[1]
+
+
+def _code_of(functions: Words, file: ElfFile) -> bytes:
+    """The start of the first of some functions that the file exports."""
+    if not (symbol := next(filter(None, map(file.symbols.export, words(functions))), None)):
+        return b""
     try:
         start = file.segments.offset_of(symbol.value, "a function")
     except ElfError:
-        return None
-    code = file.image[start : start + min(symbol.size, _LONGEST_FUNCTION)]
-    found = re.search(constant.pattern, code.decode("latin-1"), re.DOTALL)
-    return int.from_bytes(found[found.lastindex or 0].encode("latin-1"), "little") if found else None
+        return b""
+    return file.image[start : start + min(symbol.size, _LONGEST_FUNCTION)]
+
+
+def _numbers(pattern: str, code: bytes) -> Iterator[int]:
+    for found in re.finditer(pattern, code.decode("latin-1"), re.DOTALL):
+        yield int.from_bytes(found[found.lastindex or 0].encode("latin-1"), "little")
 
 
 def _checks(test: Test, file: ElfFile) -> Iterator[list[str] | None]:

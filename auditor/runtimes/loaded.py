@@ -6,7 +6,9 @@ from functools import cached_property
 
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import SimulatedProcess
+from auditor.loader.search import Found
 from auditor.model import Integers, Linkage
+from auditor.runtimes.opening import with_suffix_of
 from auditor.runtimes.recognition import Identity, Recogniser
 from auditor.text.globs import matcher
 
@@ -65,7 +67,19 @@ def find_runtimes(process: SimulatedProcess, recogniser: Recogniser) -> list[Loa
         for kind, identity in recogniser.identities(mapped.file).items():
             if process.by_file[mapped.file] is mapped:
                 grouped.setdefault((kind, _group_of(mapped, identity, recogniser)), {})[mapped] = identity
-    return [LoadedRuntime(process, members) for members in grouped.values()]
+    runtimes = [LoadedRuntime(process, members) for members in grouped.values()]
+    for runtime in runtimes:
+        runtime.version = _version_beside(runtime, process, recogniser) or runtime.version
+    return runtimes
+
+
+def _version_beside(runtime: LoadedRuntime, process: SimulatedProcess, recogniser: Recogniser) -> str | None:
+    main = runtime.main
+    if not (name := runtime.members[main].part.version_from):
+        return None
+    found = process.map.search.find(f"{main.origin}/{with_suffix_of(main.file.soname or main.name, name)}", main)
+    identity = recogniser.identities(found.file).get(runtime.kind) if isinstance(found, Found) else None
+    return identity.version if identity else None
 
 
 def _group_of(mapped: Mapped, identity: Identity, recogniser: Recogniser) -> Hashable:

@@ -15,7 +15,7 @@ from auditor.elf.symbols import Reference
 from auditor.loader.binding import References
 from auditor.model import Integers
 from auditor.runtimes.builds import Definitions, compare_definitions
-from auditor.runtimes.evidence import evidence, passes
+from auditor.runtimes.evidence import evidence, passes, read_version
 
 T = TypeVar("T", bound=str)
 
@@ -56,7 +56,12 @@ class Recogniser:
 
     def as_runtime(self, file: ElfFile) -> Identity | None:
         """What the file is, if it is a runtime's own, and not some other file with a copy inside."""
-        return next((identity for identity in self.identities(file).values() if not identity.static), None)
+        return next((identity for identity in self.judged_identities(file).values() if not identity.static), None)
+
+    def judged_identities(self, file: ElfFile) -> dict[str, Identity]:
+        """Without the kinds that are only listed."""
+        kinds = self.catalog.kinds
+        return {kind: identity for kind, identity in self.identities(file).items() if not kinds[kind].listed_only}
 
     def _identities(self, file: ElfFile) -> dict[str, Identity]:
         found: dict[str, Identity] = {}
@@ -104,7 +109,9 @@ def _identify(file: ElfFile, signature: Signature, part: Part, clues: list[str])
         layer=decide(part.layer),
         threading=decide(part.threading),
         integers=decide(part.integers),
-        version=(part.banner and _read_banner(file, part.banner)) or decide(part.version),
+        version=(part.banner and _read_banner(file, part.banner))
+        or decide(part.version)
+        or read_version(part.version_numbers, file),
         evidence=tuple(dict.fromkeys(clues)),
     )
 
