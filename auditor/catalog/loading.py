@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import field
 
 from auditor.catalog.base import ID_PATTERN, Entry, check_pattern
+from auditor.catalog.environments import EnvironmentKind, Host
 from auditor.catalog.families import Family, Interface, Suite
 from auditor.catalog.kinds import OWN_THREADING, RuntimeKind
 from auditor.catalog.profiles import Profile
@@ -40,6 +41,8 @@ class RuleFile(Entry, frozen=True):
     interfaces: tuple[Interface, ...] = ()
     suites: tuple[Suite, ...] = ()
     profiles: tuple[Profile, ...] = ()
+    environments: tuple[EnvironmentKind, ...] = ()
+    hosts: tuple[Host, ...] = ()
 
 
 class Catalog:
@@ -67,9 +70,16 @@ class Catalog:
         self.families = [family for content in contents for family in content.families]
         self.interfaces = [interface for content in contents for interface in content.interfaces]
         self.suites = [suite for content in contents for suite in content.suites]
+        self.environments = {kind.name: kind for _, content in self.files for kind in content.environments}
+        """By name. A user's entry replaces the built-in one."""
+        self.hosts = [host for content in contents for host in content.hosts]
+        self.readers: dict[str, set[str]] = {}
+        """For each variable, the names of the runtimes that read it."""
+        for signature in self.signatures:
+            for variable in signature.variables:
+                self.readers.setdefault(variable, set()).add(signature.name)
         self.variables = LOADER_VARIABLES.union(
-            *(signature.variables for signature in self.signatures),
-            *(rule.variables for content in contents for rule in content.rules),
+            self.readers, *(rule.variables for content in contents for rule in content.rules)
         )
         """The names of the environment variables that the loader, a signature or a rule reads."""
 

@@ -8,6 +8,7 @@ from auditor.facts.analysis import Analysis
 from auditor.facts.base import Fact
 from auditor.loader.root import Root
 from auditor.model import Owner, Unaudited
+from auditor.model.scenario import Environment
 
 
 class Simulation(Struct, frozen=True):
@@ -33,11 +34,21 @@ class Batch(Struct, frozen=True):
     errors: Sequence[Unaudited] = ()
     skipped: Sequence[Unaudited] = ()
     container_facts: Mapping[str, Sequence[Fact]] = {}
-    """Facts that belong to no process, under the name of the container or target that they are about."""
+    """Facts of no process, under the name of the container, environment or target that they are about."""
     package_owners: Mapping[str, Owner] = {}
     """By the name of each package that is audited without being installed."""
     is_beside: Callable[[str, str], bool] = lambda first, second: False
     """Whether the second of two containers is installed beside the first."""
+    environments: Sequence[Environment] = ()
+    """Those that were found in the named folders, or are such a folder."""
+
+    def by_environment(self) -> dict[Environment, list[Simulation]]:
+        """The processes of each of those, and then of any environment that a named file or folder lies in."""
+        members: dict[Environment, list[Simulation]] = {environment: [] for environment in self.environments}
+        for simulation in self.simulations:
+            if environment := simulation.analysis.scenario.environment:
+                members.setdefault(environment, []).append(simulation)
+        return members
 
     def kinds_nearby(self) -> dict[str, frozenset[str]]:
         """For each container, the kinds of runtime in its processes, and in those of the containers beside it."""

@@ -55,6 +55,11 @@ class AbsentLibraries:
         )
 
 
+def suite_of(analysis: Analysis, name: str) -> str:
+    """The product that a library of this name is a part of, if that is known."""
+    return next((suite.name for suite in analysis.catalog.suites if matcher(suite.libraries)(name)), "")
+
+
 def cause_of(failure: Failure, process: SimulatedProcess) -> str:
     """The file that the loader refuses or, if it finds none, the name."""
     return process.platform.root.display(failure.tried[-1]) if failure.refused else failure.name

@@ -7,13 +7,15 @@ from auditor.facts.analysis import Analysis
 from auditor.facts.base import FOR_MESSAGES, Fact, Kind, Texts, Vendor
 
 
-class _OfAudit(Fact, frozen=True, kw_only=True):
+class FactOfAudit(Fact, frozen=True, kw_only=True):
+    """The base of the facts that an input gives by itself."""
+
     @classmethod
     def find(cls, analysis: Analysis) -> Iterator[Self]:
         return iter(())
 
 
-class UnusedRuntimeFact(_OfAudit, frozen=True, kw_only=True):
+class UnusedRuntimeFact(FactOfAudit, frozen=True, kw_only=True):
     """A runtime in a package that none of the entry points loads."""
 
     kind = "unused-runtime"
@@ -24,7 +26,7 @@ class UnusedRuntimeFact(_OfAudit, frozen=True, kw_only=True):
     vendor: Annotated[Vendor, "Its vendor."]
 
 
-class UnusedIgnoreFact(_OfAudit, frozen=True, kw_only=True):
+class UnusedIgnoreFact(FactOfAudit, frozen=True, kw_only=True):
     """An ignore in the settings that matches no finding."""
 
     kind = "unused-ignore"
@@ -34,7 +36,7 @@ class UnusedIgnoreFact(_OfAudit, frozen=True, kw_only=True):
     reason: Annotated[str, FOR_MESSAGES, "The reason that it gives."]
 
 
-class FailedImportFact(_OfAudit, frozen=True, kw_only=True):
+class FailedImportFact(FactOfAudit, frozen=True, kw_only=True):
     """Under `imports --run`, an order of imports that really fails, where no error explains that."""
 
     kind = "failed-import"

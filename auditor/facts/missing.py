@@ -6,13 +6,12 @@ from contextlib import suppress
 from typing import Annotated, Literal, Self
 
 from auditor.elf.image import ElfError
-from auditor.facts.absent import cause_of
+from auditor.facts.absent import cause_of, suite_of
 from auditor.facts.analysis import Analysis, name_of
 from auditor.facts.base import FOR_MESSAGES, Evidence, Fact, Texts, Vendor
 from auditor.facts.culprits import WonBy, won_by
 from auditor.loader.mapped import Failure, Mapped
 from auditor.loader.versions import file_with_versions, missing_versions
-from auditor.text.globs import matcher
 
 
 class MissingLibraryFact(Fact, frozen=True, kw_only=True):
@@ -33,7 +32,7 @@ class MissingLibraryFact(Fact, frozen=True, kw_only=True):
     reason: Annotated[str, FOR_MESSAGES, "Why it is refused."]
     package: Annotated[str, "The package, such as a wheel, that holds the file that asks."]
     left_behind: Annotated[str, FOR_MESSAGES, "A file outside that package which only its build machine would find."]
-    host_known: Annotated[bool, "Whether the process has a program, so that all its earlier loads are known."]
+    host_known: Annotated[bool, "Whether the process has a given program, so that all its earlier loads are known."]
     certain: Annotated[bool, "Whether the load is sure to happen."]
 
     @classmethod
@@ -54,9 +53,7 @@ class MissingLibraryFact(Fact, frozen=True, kw_only=True):
                 name=failure.name,
                 needed_by=name_of(requester) if requester else _origin(analysis, failure),
                 needed_by_vendor=runtime.signature.vendor if runtime else "none",
-                suite=next(
-                    (each.name for each in analysis.catalog.suites if matcher(each.libraries)(failure.name)), ""
-                ),
+                suite=suite_of(analysis, failure.name),
                 asked_as=asked_as,
                 folders=tuple(dict.fromkeys(display(os.path.dirname(path)) for path in failure.tried)),
                 refused=failure.refused is not None,
@@ -66,7 +63,7 @@ class MissingLibraryFact(Fact, frozen=True, kw_only=True):
                 reason=failure.refused or "",
                 package=analysis.package_of(requester) if requester else "",
                 left_behind=display(withheld.get(os.path.basename(failure.name), "")),
-                host_known=analysis.has_known_host,
+                host_known=analysis.has_known_host and analysis.scenario.installed_as in ("none", "program"),
                 certain=failure.load is None or failure.load.certain,
             )
 

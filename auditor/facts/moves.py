@@ -47,14 +47,27 @@ def _moves_of(process: SimulatedProcess, consumer: Mapped) -> Iterator[Move]:
 
 
 def are_shipped_together(first: Mapped, second: Mapped) -> bool:
-    """Whether their makers have run them together: one links the other, or one Python package brings in both."""
+    """Whether their makers have run them together: one links the other, or one package or host brings in both."""
     if second in (first.dependencies or ()) or first in (second.dependencies or ()):
         return True
-    if are_one_package(first, second):
+    if are_one_package(first, second) or _come_with_host(first, second):
         return True
-    is_by_variable = not {first.found_via, second.found_via}.isdisjoint(("ld_library_path", "preload"))
-    group = first.groups[0]
-    return group is second.groups[0] and not is_by_variable and bool(python_package_of(group.root))
+    return are_loaded_together(first, second) and bool(python_package_of(first.groups[0].root))
+
+
+def are_loaded_together(first: Mapped, second: Mapped) -> bool:
+    """Whether one load brings in both, and no variable has chosen either."""
+    return first.groups[0] is second.groups[0] and not _is_by_variable(first, second)
+
+
+def _come_with_host(first: Mapped, second: Mapped) -> bool:
+    """Whether the program opens one of them as it starts, and has the other by then too."""
+    loads = [load for mapped in (first, second) if (load := mapped.groups[0].load)]
+    return bool(loads) and all(load.by_host for load in loads) and not _is_by_variable(first, second)
+
+
+def _is_by_variable(*files: Mapped) -> bool:
+    return any(mapped.found_via in ("ld_library_path", "preload") for mapped in files)
 
 
 def are_one_package(first: Mapped, second: Mapped) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from auditor.facts.analysis import Analysis, name_of
 from auditor.facts.base import FOR_MESSAGES, Evidence, Fact, Texts
+from auditor.model.scenario import InstalledAs
 
 
 class ProcessFact(Fact, frozen=True, kw_only=True):
@@ -14,6 +15,7 @@ class ProcessFact(Fact, frozen=True, kw_only=True):
 
     target: Annotated[str, "What the report calls it."]
     library_alone: Annotated[bool, "Whether it is one library, with no host and no other load."]
+    installed_as: Annotated[InstalledAs, "What its target is, if that was found in an environment."] = "none"
     libc: Annotated[Literal["glibc", "musl"], "Whose loader it has."]
     machine: Annotated[str, "Its architecture, such as `x86_64` or `aarch64`."]
     settings: Annotated[
@@ -28,6 +30,7 @@ class ProcessFact(Fact, frozen=True, kw_only=True):
             evidence=Evidence(cause=()),
             target=analysis.scenario.name,
             library_alone=analysis.is_library_alone,
+            installed_as=analysis.scenario.installed_as,
             libc="musl" if platform.is_musl else "glibc",
             machine=platform.architecture.machine,
             settings=analysis.settings,

@@ -13,6 +13,7 @@ from auditor.facts.base import Fact, Mark, Texts, Vocabulary
 from auditor.facts.calls import CallsFact
 from auditor.facts.captures import CaptureFact
 from auditor.facts.crossings import CrossingFact
+from auditor.facts.environments import ActivationFact, BorrowedLibraryFact, GoneLibraryFact, OptionalPartFact
 from auditor.facts.expectations import ExpectationFact
 from auditor.facts.exports import ExportFact
 from auditor.facts.imports import FailingSubmoduleFact, UnreadLoadFact
@@ -51,6 +52,10 @@ _ALL: tuple[type[Fact], ...] = (
     ExpectationFact,
     ProcessFact,
     BudgetFact,
+    ActivationFact,
+    BorrowedLibraryFact,
+    OptionalPartFact,
+    GoneLibraryFact,
     UnusedRuntimeFact,
     UnusedIgnoreFact,
     FailedImportFact,

@@ -8,7 +8,7 @@ from auditor.facts.analysis import Analysis, name_of
 from auditor.facts.base import FOR_MESSAGES, Evidence, Fact, Texts
 from auditor.facts.captures import are_one_build, are_runtimes, embedder, is_home_of_safe_family
 from auditor.facts.doubles import Double, find_doubles
-from auditor.facts.moves import Move, are_shipped_together, have_one_name
+from auditor.facts.moves import Move, are_loaded_together, are_shipped_together, have_one_name
 from auditor.loader.mapped import Mapped
 from auditor.runtimes.builds import Definitions, overlap
 
@@ -18,8 +18,9 @@ By = Literal["global", "preload", "program", "link-order", "reused-name", "plug-
 class TwoBuildsFact(Fact, frozen=True, kw_only=True):
     """Code that was linked against one file gets another's definitions of the same names, for some or all of its uses.
 
-    The two files are not shipped together: neither links the other, and no one Python package brings in both. The
-    counts are of strong definitions, outside the families that are harmless, mix safely or are a runtime's interface.
+    The two files are not shipped together: neither links the other, and no one Python package, or packaged file in an
+    environment, brings in both. The counts are of strong definitions, outside the families that are harmless, mix
+    safely or are a runtime's interface.
     """
 
     kind = "two-builds"
@@ -61,7 +62,8 @@ class TwoBuildsFact(Fact, frozen=True, kw_only=True):
         for move in analysis.moves:
             pairs.setdefault((move.provider, move.rightful), []).append(move)
         for (provider, rightful), moves in pairs.items():
-            if not are_shipped_together(provider, rightful) and (fact := cls._of_moves(analysis, moves)):
+            is_tested = are_shipped_together(provider, rightful) or _are_packaged_together(analysis, provider, rightful)
+            if not is_tested and (fact := cls._of_moves(analysis, moves)):
                 yield fact
         for double in find_doubles(analysis):
             yield cls._of_double(analysis, double)
@@ -138,6 +140,11 @@ class TwoBuildsFact(Fact, frozen=True, kw_only=True):
             victim=analysis.origin_of(consumer),
             reused="" if partner is theirs else analysis.path(partner),
         )
+
+
+def _are_packaged_together(analysis: Analysis, first: Mapped, second: Mapped) -> bool:
+    """Whether a distribution's own file links both. Two releases of one library are a mix that nobody has tested."""
+    return analysis.scenario.is_packaged and are_loaded_together(first, second) and not have_one_name(first, second)
 
 
 def _counts(definitions: Definitions) -> bool:

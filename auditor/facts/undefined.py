@@ -124,6 +124,7 @@ def _grouped(analysis: Analysis, consumer: Mapped) -> dict[_Group, list[Referenc
         return {}
     already_reported = {version for _, version in missing_versions(analysis.process, consumer)}
     is_plugin = _is_plugin(analysis, consumer)
+    has_supplier = analysis.scenario.installed_as != "none" and not analysis.is_library_alone
     in_every_host = _in_every_host(analysis)
     absent = AbsentLibraries(analysis, consumer)
     grouped: dict[_Group, list[Reference]] = {}
@@ -133,7 +134,7 @@ def _grouped(analysis: Analysis, consumer: Mapped) -> dict[_Group, list[Referenc
         family = analysis.recogniser.family_of(reference.symbol.name)
         unloaded_library = "" if family.nature == "host" else _holder(analysis, in_every_host, reference)
         from_host = not analysis.has_known_host and (
-            family.nature == "host"
+            (family.nature == "host" and not has_supplier)
             or analysis.is_part_alone
             or (is_plugin and reference.symbol.version is None and not family.runtime)
             or bool(unloaded_library)
@@ -146,11 +147,12 @@ def _grouped(analysis: Analysis, consumer: Mapped) -> dict[_Group, list[Referenc
 def _is_plugin(analysis: Analysis, mapped: Mapped) -> bool:
     """A file that nothing can link, by its name, place or entry point, is written for some program's exports.
 
-    A Python module is too, but Python's exports are known.
+    A Python module is too, but Python's exports are known. So are those of the programs in an environment.
     """
     name = name_of(mapped)
     return (
         analysis.is_library_alone
+        and analysis.scenario.installed_as == "none"
         and mapped is analysis.process.main
         and (
             not name.startswith("lib")

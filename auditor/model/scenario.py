@@ -3,12 +3,14 @@
 Every kind of input (a library, a folder, a list of imports, a recording) is turned into scenarios.
 """
 
+import os
 from typing import Literal
 
 from msgspec import Struct
 
 Mode = Literal["local", "global", "deepbind"]
 FirstUse = Literal["now", "later", "unknown"]
+InstalledAs = Literal["none", "program", "module", "plug-in", "library"]
 
 
 class Load(Struct, frozen=True, kw_only=True):
@@ -31,6 +33,8 @@ class Load(Struct, frozen=True, kw_only=True):
     """What causes the load, in the user's terms, such as ``import torch``."""
     source: str | None = None
     """The statement that causes it, as ``path:line``."""
+    by_host: bool = False
+    """Whether the program makes it by itself, every time that it starts."""
     on_demand: bool = False
     """Whether it is a submodule that its package imports only when it is used, and cannot then do without."""
 
@@ -67,6 +71,44 @@ class Observations(Struct, frozen=True, kw_only=True):
     """The files that had started threads by the time that it forked a worker."""
 
 
+class VariableChange(Struct, frozen=True, kw_only=True):
+    """A script sets or unsets a variable before the process starts."""
+
+    name: str
+    value: str | None
+    source: str
+    """The statement, as ``path:line``, or the file that stores the value."""
+
+
+class UnreadSetting(Struct, frozen=True, kw_only=True):
+    """A statement of such a script whose effect reading could not settle."""
+
+    source: str
+    name: str | None = None
+    """The variable that it may change. None if it could change any."""
+
+
+class Environment(Struct, frozen=True, kw_only=True, cache_hash=True):
+    """A folder of installed software, such as a conda prefix, a virtual environment or the root of a system."""
+
+    kind: str
+    """As its entry in the rules names it."""
+    name: str
+    """What reports call it: its path from the folder that the user named, or else its real path."""
+    path: str
+    """The real path of its folder."""
+    is_self_contained: bool = False
+    """Whether it is meant to hold every library that it needs."""
+    changes: tuple[VariableChange, ...] = ()
+    """What activating it does to the variables that affect linking or threads."""
+    unread: tuple[UnreadSetting, ...] = ()
+
+    def holds(self, opened_as: str, real_path: str) -> bool:
+        """Whether a file is in it. Some installers fill an environment with links into a cache."""
+        start = f"{self.path.rstrip('/')}/"
+        return real_path.startswith(start) or os.path.normpath(opened_as).startswith(start)
+
+
 class Scenario(Struct, frozen=True, kw_only=True):
     """One process.
 
@@ -82,6 +124,12 @@ class Scenario(Struct, frozen=True, kw_only=True):
     """The name of the folder or package that it is an entry point of, if any."""
     folder: str = ""
     """The absolute path of the named folder that it was found in, if any. Its key starts there."""
+    environment: Environment | None = None
+    """The environment that its target lies in, if any."""
+    installed_as: InstalledAs = "none"
+    """What its target is there, if it was found in a folder. Its host is then known, or has been looked for."""
+    is_packaged: bool = False
+    """Whether a package manager has installed that target, so that its makers have run it with what it links."""
     program: str | None = None
     steps: tuple[Step, ...] = ()
     target: str | None = None
@@ -90,6 +138,8 @@ class Scenario(Struct, frozen=True, kw_only=True):
     """The variables that the process starts with."""
     inherits_env: bool = True
     """Whether it also has the auditor's own, as with ldd."""
+    launcher_env: dict[str, str] = {}
+    """The variables that a launcher then sets, on the way to the program. They outrank all others."""
     package_kind: str | None = None
     """The format of the package that holds its target, if one does. The auditor's search paths mean nothing to it."""
     expect: dict[str, str] = {}
@@ -104,3 +154,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     workers: int | None = None
     """How many copies of the process share the machine, if the user has said."""
     cores: int | None = None
+
+    @property
+    def env_at_start(self) -> dict[str, str]:
+        return self.env | self.launcher_env

@@ -10,6 +10,7 @@ from auditor.loader.mapped import Mapped
 from auditor.loader.process import SimulatedProcess
 from auditor.model import FoundVia
 from auditor.model.scenario import FirstUse, Load, Scenario, SetVariable
+from auditor.runtimes.dispatch import open_back_ends
 from auditor.runtimes.opening import openings, use
 from auditor.runtimes.recognition import Recogniser
 
@@ -43,6 +44,9 @@ class _Player:
         self._unknown_means = unknown_means
         self._used: set[Mapped] = set()
         self._is_recorded = scenario.recorded
+        self._started = 0
+        """How many of the process's files have run their constructors."""
+        self._run_constructors()
         steps = scenario.steps
         if not any(isinstance(step, Load) and step.first_use == "later" for step in steps):
             self._use(self.process.objects)
@@ -63,12 +67,19 @@ class _Player:
             if load.named_in and load.certain and not process.map.failures[-1].refused:
                 raise TargetError(load.named_in, f"{load.path}: No such file, and the loader's search finds none")
             return
+        self._run_constructors()
         if is_target:
             group.root.found_via = "target"
         if load.first_use == "unknown":
             self.undecided += [mapped for mapped in self._unused(group.members) if mapped not in self.undecided]
         if (self._unknown_means if load.first_use == "unknown" else load.first_use) == "now":
             self._use(group.members)
+
+    def _run_constructors(self) -> None:
+        objects = self.process.objects
+        while self._started < len(objects) and not self._is_recorded:
+            self._started += 1
+            open_back_ends(self.process, self._recogniser, objects[self._started - 1])
 
     def _set(self, step: SetVariable) -> None:
         if step.override or step.name not in self.process.env:
@@ -87,7 +98,7 @@ def _start(scenario: Scenario, machine: Machine) -> SimulatedProcess:
     cwd = scenario.cwd or machine.root.cwd
     if scenario.program:
         via: FoundVia = "target" if scenario.program == scenario.target else "host"
-        return machine.start(scenario.program, scenario.env, cwd, via)
+        return machine.start(scenario.program, scenario.env_at_start, cwd, via)
     # The first file tells which loader the host has.
     loads = (step for step in scenario.steps if isinstance(step, Load))
     paths = (load.path for load in loads if load.path.startswith("/") and machine.root.exists(load.path))

@@ -22,7 +22,7 @@ class Startup:
         if not runtime.signature.starts_at_load:
             return self._process.env
         load = runtime.main.groups[0].load
-        env = dict(self._scenario.env)
+        env = self._scenario.env_at_start
         for step in self._scenario.steps if load else ():
             if step is load:
                 break

@@ -6,6 +6,7 @@ fault of a runtime on the real one.
 
 import zipfile
 
+from tests.inputs.environments.prefixes import Prefix
 from tests.inputs.python.environments import Venv
 from tests.support.command import HEALTHY, MASKED, SAMPLES, TWO_OPENMP
 from tests.support.snippets import reads, unique
@@ -406,3 +407,43 @@ def submodule_unloadable(build, broken):
     env, keywords = _python_package(build, "def use():\n    from . import part")
     env.extension("app/part", needs=["libabsent.so.1"] * broken)
     return keywords
+
+
+@layout
+def library_borrowed(build, broken):
+    prefix = Prefix(build.root / "env")
+    needed = build.library("node/libdep.so.1" if broken else "env/lib/libdep.so.1")
+    prefix.program("bin/tool", needs=[needed], rpath=needed.parent)
+    return {"target": prefix.root}
+
+
+@layout
+def library_gone(build, broken):
+    prefix = Prefix(build.root)
+    prefix.package("tool", prefix.opener("tool"), kernels := prefix.library("lib/libkernels.so.1"))
+    if broken:
+        kernels.unlink()
+    return {"target": prefix.root}
+
+
+@layout
+def optional_part_unloadable(build, broken):
+    prefix = Prefix(build.root)
+    prefix.package("tool", prefix.opener("tool"), prefix.library("lib/tool/gpu.so", needs=["libgpu.so.1"] * broken))
+    return {"target": prefix.root}
+
+
+def _activated(build, script):
+    prefix = Prefix(build.root)
+    prefix.on_activation(script)
+    return {"target": prefix.program("bin/tool")}
+
+
+@layout
+def activation_applied(build, broken):
+    return _activated(build, "export LD_BIND_NOW=1" if broken else "export EDITOR=ed")
+
+
+@layout
+def activation_unread(build, broken):
+    return _activated(build, "export LD_BIND_NOW=$(tool)" if broken else "export EDITOR=$(tool)")

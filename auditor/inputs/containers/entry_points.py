@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from auditor.engine.batch import Batch, Simulation
 from auditor.errors import TargetError
 from auditor.facts.audit import UnusedRuntimeFact
-from auditor.facts.base import Evidence
+from auditor.facts.base import Evidence, Fact
 from auditor.inputs.containers.base import Container
 from auditor.inputs.containers.contents import Binary
-from auditor.inputs.containers.gathering import Gathered
+from auditor.inputs.containers.gathering import Gathered, RootContents
+from auditor.inputs.containers.ledger import Ledger
 from auditor.inputs.containers.python_packages import PythonPackages
+from auditor.inputs.environments.installed import InstalledFiles
 from auditor.inputs.named import NamedInputs
 from auditor.runtimes.recognition import Identity
 from auditor.text.printable import decoded
@@ -23,36 +25,35 @@ _UNUSED = "a runtime, or a part of one, that no entry point loads"
 
 def simulate_containers(gathered: Gathered, is_alone: bool) -> Batch:
     """Containers that are given together may need each other's files. ``is_alone`` says that no file was named too."""
-    contents, ledger = gathered.contents, gathered.ledger
     if gathered.if_alone and is_alone:
         raise gathered.if_alone
-    explorer = _Explorer(gathered)
-    explorer.explore()
-    for path, (member, cause) in contents.damaged.items():
-        if path in explorer.refused:
-            ledger.settle(member)
-        else:
-            ledger.fail(member, cause)
-    if is_alone and not explorer.simulations and not ledger.errors:
-        raise TargetError(contents.binaries[0].container.name, f"nothing to audit: each binary is {_UNUSED}")
+    ledger = gathered.ledger
+    simulations: list[Simulation] = []
+    facts: dict[str, list[Fact]] = {}
+    for system in gathered.systems:
+        explorer = _Explorer(system, ledger)
+        explorer.explore()
+        simulations += explorer.simulations
+        facts |= explorer.facts
+    if is_alone and not simulations and not ledger.errors:
+        binary = next(binary for system in gathered.systems for binary in system.contents.binaries)
+        raise TargetError(binary.container.name, f"nothing to audit: each binary is {_UNUSED}")
     return replace(
-        gathered.batch,
-        simulations=explorer.simulations,
-        errors=ledger.errors,
-        skipped=ledger.skipped,
-        container_facts=explorer.unused_runtimes,
+        gathered.batch, simulations=simulations, errors=ledger.errors, skipped=ledger.skipped, container_facts=facts
     )
 
 
 class _Explorer:
     """Simulates entry points until every binary has been loaded by one, or is set aside with a reason."""
 
-    def __init__(self, gathered: Gathered) -> None:
-        self._engine = gathered.engine
-        self._inputs = NamedInputs(gathered.engine)
-        self._ledger = gathered.ledger
-        self._python_packages = PythonPackages(gathered.engine)
-        self._binaries = gathered.contents.binaries
+    def __init__(self, system: RootContents, ledger: Ledger) -> None:
+        self._system = system
+        self._engine = system.engine
+        self._inputs = NamedInputs(system.engine, system.environments)
+        self._ledger = ledger
+        self._python_packages = PythonPackages(system.engine)
+        self._binaries = system.contents.binaries
+        self._installed = InstalledFiles(system.engine, self._inputs, self._python_packages, self._binaries)
         self._at: dict[Hashable, list[Binary]] = defaultdict(list)
         """By real path and by place."""
         for binary in self._binaries:
@@ -60,19 +61,29 @@ class _Explorer:
             if not binary.member.is_link or binary.file.is_program:
                 self._at[binary.real_path].append(binary)
         self.simulations: list[Simulation] = []
-        self.refused: set[str] = set()
+        self._refused: set[str] = set()
         """The real paths of the files that a process is sure to try, and the loader refuses."""
-        self.unused_runtimes: dict[str, list[UnusedRuntimeFact]] = {}
+        self.facts: dict[str, list[Fact]] = {}
+        """Those of no process, by the name of the container or environment that they are about."""
         self._with_other_work: set[Container] = set()
         """The containers with an entry point that is no runtime."""
         self._not_found: dict[str, bool] = {}
         """The names that some process does not find, each with whether it is sure to ask."""
         self._opened: set[str] = set()
         self._unused: list[Binary] = []
+        self._needed = {name for binary in self._binaries for name in _needed(binary)}
 
     def explore(self) -> None:
-        needed = {name for binary in self._binaries for name in _needed(binary)}
-        roots = [binary for binary in self._binaries if needed.isdisjoint(binary.names)]
+        self._simulate_all()
+        for binary, simulation, reason in self._installed.release():
+            self._ledger.skip(binary.member, reason) if reason else self._keep(binary, simulation)
+        self._installed.note_gone_libraries(self._system.tops, reported=self._not_found)
+        self.facts |= self._installed.facts
+        for path, (member, cause) in self._system.contents.damaged.items():
+            self._ledger.settle(member) if path in self._refused else self._ledger.fail(member, cause)
+
+    def _simulate_all(self) -> None:
+        roots = [binary for binary in self._binaries if self._needed.isdisjoint(binary.names)]
         for binary in self._engine.progress([binary for binary in roots if not self._runtime(binary)]):
             self._simulate(binary)
         self._simulate_runtimes(roots)
@@ -110,24 +121,25 @@ class _Explorer:
         asked = [self._not_found[name] for name in binary.names if name in self._not_found]
         is_add_on = self._engine.recogniser.has_trait(binary.file, "optional-add-on")
         member, container = binary.member, binary.container
-        scenario = replace(
-            self._inputs.of_file(member.path, member.name, member.key),
-            container=container.name,
-            folder=container.folder,
-            package_kind=container.package_kind,
-            certain=certain and not is_add_on and (any(asked) or not asked),
-        )
         try:
-            self._keep(binary, self._python_packages.simulate(scenario, member))
+            scenario = replace(
+                self._inputs.of_file(member.path, member.name, member.key),
+                container=container.name,
+                folder=container.folder,
+                package_kind=container.package_kind,
+                certain=certain and not is_add_on and (any(asked) or not asked),
+            )
+            if binary not in self._installed.environment_of:
+                self._keep(binary, self._python_packages.simulate(scenario, member))
+            elif simulation := self._installed.simulate(binary, scenario, self._needed.isdisjoint(binary.names)):
+                self._keep(binary, simulation)
         except TargetError as error:
             self._ledger.fail(member, error.cause)
 
     def _set_aside(self, binary: Binary, identity: Identity) -> None:
         """Keep a runtime that does no work out of the report."""
         if not identity.part.part:
-            self.unused_runtimes.setdefault(decoded(binary.container.name), []).append(
-                _unused_runtime(binary, identity)
-            )
+            self.facts.setdefault(decoded(binary.container.name), []).append(_unused_runtime(binary, identity))
         self._ledger.skip(binary.member, _UNUSED)
         self._unused.append(binary)
 
@@ -148,7 +160,7 @@ class _Explorer:
             name, is_sure = os.path.basename(failure.name), failure.fatal and (not failure.load or failure.load.certain)
             self._not_found[name] = self._not_found.get(name) or (is_sure and simulation.analysis.scenario.certain)
             if is_sure and failure.refused and root.exists(failure.tried[-1]):
-                self.refused.add(root.real(failure.tried[-1]))
+                self._refused.add(root.real(failure.tried[-1]))
 
     def _settle_other_name(self, binary: Binary, loaded: str) -> None:
         """A link to a loaded library, or a hard link in its folder, would load just the same files."""
@@ -158,7 +170,7 @@ class _Explorer:
             self._ledger.skip(binary.member, f"a hard link to {os.path.basename(loaded)}, which is audited")
 
     def _is_open(self, binary: Binary) -> bool:
-        return self._ledger.is_open(binary.member)
+        return self._ledger.is_open(binary.member) and binary not in self._installed.held
 
     def _runtime(self, binary: Binary) -> Identity | None:
         """What the file is, if it is a runtime's own library."""

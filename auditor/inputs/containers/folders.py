@@ -6,6 +6,7 @@ import re
 import stat
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from auditor.config.options import Progress
 from auditor.elf.header import MAGIC
@@ -18,6 +19,7 @@ from auditor.inputs.containers.base import (
 )
 from auditor.inputs.containers.formats import is_named_as_package
 from auditor.inputs.containers.systems import is_python_module
+from auditor.inputs.environments.discovery import Environments
 from auditor.inputs.named import OUTSIDE_SYSROOT
 from auditor.loader.root import Root
 
@@ -27,20 +29,37 @@ _BUILD_PROBE = re.compile(r"(?:^|/)(?:CMakeFiles/(?!CMakeRelink\.dir/)|meson-pri
 """Where CMake, Meson and Autoconf leave the programs with which they try out the compiler."""
 
 
-class Folder(Container):
-    """``name`` is what the user called it. The packages in it are set apart, in `packages`."""
+class Place(NamedTuple):
+    """A folder below the one that was named."""
 
-    def __init__(self, name: str, root: Root, progress: Progress) -> None:
+    key: str
+    """Its path from there, with a slash at the end unless it is empty."""
+    real: str
+
+
+class Folder(Container):
+    """``name`` is what the user called it. The packages and the other systems in it are set apart.
+
+    Such a system is read as a folder of its own, which has the same ``name`` and starts at its ``place``.
+    """
+
+    def __init__(self, name: str, environments: Environments, progress: Progress, place: Place | None = None) -> None:
         self.name = name
         self.folder = os.path.abspath(name)
+        self._environments, root = environments, environments.files.root
         try:
-            path, self._root = root.enter(name), root
+            path, self._root = place.real if place else root.enter(name), root
         except ValueError:
             path, self._root = self.folder, Root()
         self._is_outside_root = self._root is not root
-        self._top = self._root.real(path).rstrip("/")
+        self.top = self._root.real(path).rstrip("/")
+        """Its real path, with no slash at the end."""
+        self._key = place.key if place else ""
         self.packages: dict[str, str] = {}
         """The name of each, with the path that opens it."""
+        self.environments: dict[str, str] = {}
+        """The real path of each, with its name."""
+        self.systems: list[Place] = []
         found = (self._examine(*entry) for entry in progress(list(self._walk())))
         self._members = sorted(filter(None, found), key=lambda member: member.is_link)
 
@@ -55,7 +74,7 @@ class Folder(Container):
         pending, entered = deque([""]), set()
         while pending:
             folder = pending.popleft()
-            real = self._root.real(f"{self._top}/{folder}".rstrip("/") or "/").rstrip("/") + "/"
+            real = self._root.real(f"{self.top}/{folder}".rstrip("/") or "/").rstrip("/") + "/"
             if real in entered:
                 continue
             entered.add(real)
@@ -67,21 +86,37 @@ class Folder(Container):
             except OSError as error:
                 yield folder, False, self._member(folder.rstrip("/"), failed_because=error.strerror)
                 continue
+            if self._sets_apart(folder, real.rstrip("/") or "/", {entry.name for entry in entries}):
+                continue
             subfolders = []
             for entry in entries:
                 key = folder + entry.name
                 if entry.is_dir(follow_symlinks=False):
                     subfolders.append(f"{key}/")
-                elif entry.is_symlink() and self._root.is_folder(f"{self._top}/{key}"):
+                elif entry.is_symlink() and self._root.is_folder(f"{self.top}/{key}"):
                     pending.append(f"{key}/")
                 else:
                     yield key, entry.is_symlink(), None
             pending.extendleft(reversed(subfolders))
 
+    def _sets_apart(self, folder: str, real: str, names: set[str]) -> bool:
+        """Take note of a folder that is an environment. True if it is another system."""
+        environments = self._environments
+        if self._is_outside_root or not environments.may_be_one(names) or not environments.kind_at(real):
+            return False
+        if environments.is_other_system(real):
+            self.systems.append(Place(self._key + folder, real))
+            return True
+        self.environments[real] = os.path.join(self.name, key) if (key := (self._key + folder)[:-1]) else self.name
+        return False
+
     def _reason_not_to_enter(self, real: str) -> str | None:
-        if f"{self._top}/".startswith(real):
+        if f"{self.top}/".startswith(real):
             return "a link to a folder above the one that was named"
-        return "a folder that the kernel makes up" if _KERNEL_FOLDERS.match(real) else None
+        if self._environments.is_cache(real.rstrip("/")):
+            return "a package manager's cache, from which nothing is run"
+        inside = real.removeprefix(self._root.real("/").rstrip("/"))
+        return "a folder that the kernel makes up" if _KERNEL_FOLDERS.match(inside) else None
 
     def _listed(self, folder: str) -> list[os.DirEntry[str]]:
         entries = (
@@ -97,9 +132,9 @@ class Folder(Container):
         if known:
             return known
         try:
-            path = self._root.outside(f"{self._top}/{key}")
+            path = self._root.outside(f"{self.top}/{key}")
             if is_named_as_package(key):
-                self.packages[os.path.join(self.name, key)] = path
+                self.packages[os.path.join(self.name, self._key + key)] = path
                 return None
             status = os.stat(path)
         except OSError as error:
@@ -133,7 +168,8 @@ class Folder(Container):
     def _member(
         self, key: str, is_link: bool = False, skipped_because: str | None = None, failed_because: str | None = None
     ) -> Member:
-        return Member(f"{self._top}/{key}", os.path.join(self.name, key), key, is_link, skipped_because, failed_because)
+        path, key = f"{self.top}/{key}", self._key + key
+        return Member(path, os.path.join(self.name, key), key, is_link, skipped_because, failed_because)
 
 
 def _may_be_input(name: str) -> bool:

@@ -2,11 +2,13 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from auditor.config.variables import without_loader_variables
 from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
 from auditor.errors import TargetError
@@ -15,10 +17,23 @@ from auditor.inputs.containers.contents import NOTHING_TO_AUDIT, Contents
 from auditor.inputs.containers.folders import Folder
 from auditor.inputs.containers.formats import format_of
 from auditor.inputs.containers.ledger import Ledger
+from auditor.inputs.environments.discovery import Environments
+from auditor.inputs.environments.nested_root import NestedRoot
+from auditor.model.scenario import Environment
 from auditor.text.printable import decoded
 
 if TYPE_CHECKING:
     from auditor.inputs.containers.packages import Package
+
+
+class RootContents(Struct, frozen=True):
+    """The containers whose files resolve in one root."""
+
+    engine: Engine
+    environments: Environments
+    contents: Contents
+    tops: list[str]
+    """The real paths of the folders among them."""
 
 
 class Gathered(Struct, frozen=True):
@@ -26,7 +41,8 @@ class Gathered(Struct, frozen=True):
     """On a file system in which the packages are installed."""
     batch: Batch
     """What the engine needs to know of the containers. It has no process yet."""
-    contents: Contents
+    systems: list[RootContents]
+    """The engine's own, and then each that was found in a folder."""
     ledger: Ledger
     if_alone: TargetError | None
     """The error to end with if these are the only inputs, since they hold nothing to audit."""
@@ -34,28 +50,63 @@ class Gathered(Struct, frozen=True):
 
 def gather(engine: Engine, folder_names: list[str], package_paths: list[str]) -> Gathered:
     ledger, batch = Ledger(), Batch(engine.machine.root, ())
-    folders = [Folder(name, engine.machine.root, engine.progress) for name in folder_names]
+    environments = Environments(engine)
+    folders = [Folder(name, environments, engine.progress) for name in folder_names]
+    nested = list(_nested_systems(engine, folders))
+    every_folder = [*folders, *(folder for _, folder in nested)]
     containers: list[Container] = [*folders]
-    if package_paths or any(folder.packages for folder in folders):
+    if package_paths or any(folder.packages for folder in every_folder):
         from auditor.inputs.containers.installation import Installation
 
-        packages = _open_packages(package_paths, folders, ledger)
+        packages = _open_packages(package_paths, every_folder, ledger)
         containers += packages
         engine = engine.on(installation := Installation(engine.machine.root, packages))
         owners = {decoded(package.name): owner for package in packages if (owner := package.owner)}
         batch = replace(batch, root=installation, package_owners=owners, is_beside=installation.is_beside)
-    contents = Contents(containers, engine.machine, ledger)
-    is_empty = len(contents.empty) == len(containers) and not ledger.errors
-    for container, foreign_because in contents.empty.items():
+    found: list[Environment] = []
+    systems = [_read_system(engine, containers, ledger, found)]
+    systems += [_read_system(inner, [folder], ledger, found) for inner, folder in nested]
+    empty = {container: cause for system in systems for container, cause in system.contents.empty.items()}
+    is_empty = len(empty) == len(containers) + len(nested) and not ledger.errors
+    return Gathered(engine, replace(batch, environments=found), systems, ledger, _settle_empty(empty, is_empty, ledger))
+
+
+def _nested_systems(engine: Engine, folders: list[Folder]) -> Iterator[tuple[Engine, Folder]]:
+    """Each system at any depth, with an engine that resolves in it as if it had been given as the sysroot."""
+    for outer in folders:
+        for place in outer.systems:
+            inner = engine.on(NestedRoot(engine.machine.root, place.real))
+            inner = replace(inner, inherited=without_loader_variables(engine.inherited))
+            yield inner, (folder := Folder(outer.name, Environments(inner), engine.progress, place))
+            yield from _nested_systems(inner, [folder])
+
+
+def _read_system(
+    engine: Engine, containers: Sequence[Container], ledger: Ledger, found: list[Environment]
+) -> RootContents:
+    """Adds the environments in its folders to ``found``."""
+    environments, folders = Environments(engine), [each for each in containers if isinstance(each, Folder)]
+    for path, name in (each for folder in folders for each in folder.environments.items()):
+        if (environment := environments.at(path, name)) and environment not in found:
+            found.append(environment)
+            if link := environments.dangling_interpreter(environment):
+                ledger.note_error(name, f"its interpreter is gone: {link} is a link that leads nowhere")
+    return RootContents(
+        engine, environments, Contents(containers, engine.machine, ledger), [each.top for each in folders]
+    )
+
+
+def _settle_empty(empty: dict[Container, str | None], are_all: bool, ledger: Ledger) -> TargetError | None:
+    """List the containers that have nothing to judge. If they ``are_all`` that there is, blame one of them."""
+    for container, foreign_because in empty.items():
         if foreign_because:
             ledger.note_error(container.name, foreign_because)
         elif container.package_kind:
             ledger.note_skipped(container.name, NOTHING_TO_AUDIT)
-        elif not (isinstance(container, Folder) and container.packages):
+        elif not (isinstance(container, Folder) and (container.packages or container.systems)):
             ledger.note_error(container.name, NOTHING_TO_AUDIT)
-    blamed = max(contents.empty, key=lambda each: bool(contents.empty[each])) if is_empty else None
-    if_alone = TargetError(blamed.name, contents.empty[blamed] or NOTHING_TO_AUDIT) if blamed else None
-    return Gathered(engine, batch, contents, ledger, if_alone)
+    blamed = max(empty, key=lambda each: bool(empty[each])) if are_all else None
+    return TargetError(blamed.name, empty[blamed] or NOTHING_TO_AUDIT) if blamed else None
 
 
 def _open_packages(named: list[str], folders: list[Folder], ledger: Ledger) -> "list[Package]":

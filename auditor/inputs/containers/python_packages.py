@@ -3,7 +3,7 @@
 import os
 import re
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
@@ -12,12 +12,16 @@ from auditor.engine.engine import Engine
 from auditor.facts.analysis import Analysis, name_of
 from auditor.facts.undefined import MissingSymbolFact
 from auditor.inputs.containers.base import Member
+from auditor.inputs.environments.lacks import Lacks
 from auditor.model.scenario import Load, Scenario, Step
 
 if TYPE_CHECKING:
     from auditor.inputs.python.site_packages import PackageImport, SitePackages
 
 _TEST = re.compile(r"(?:^|[/_-])tests?(?:$|[/_-])")
+
+Use = Literal["required", "guarded", "possible", "unknown"]
+"""Whether the import of a file's package needs it, carries on without it, may load it, or is not seen to."""
 
 
 class PythonPackages:
@@ -38,9 +42,26 @@ class PythonPackages:
             folder = os.path.dirname(folder)
         return found
 
+    def use_of(self, member: Member) -> Use:
+        if not (site := self.site_of(member)):
+            return "unknown"
+        file = self._engine.machine.read(member.path)
+        if file.is_program:
+            return "unknown"
+        if os.path.dirname(member.path) == site and file.is_python_module(member.path):
+            return "required"
+        package_import = self._sites(site).import_around(member.path)
+        if package_import.optional:
+            return "guarded"
+        own = package_import.steps[package_import.position : package_import.position + 1]
+        return next(("required" if step.certain else "possible" for step in own if isinstance(step, Load)), "unknown")
+
     def simulate(self, scenario: Scenario, member: Member) -> Simulation:
         """The file by itself or, if it cannot load that way, as its package would have it."""
-        alone = self._engine.simulate(scenario)
+        return self.in_package(self._engine.simulate(scenario), scenario, member)
+
+    def in_package(self, alone: Simulation, scenario: Scenario, member: Member) -> Simulation:
+        """The same, for a scenario that has been simulated ``alone`` already."""
         if not _cannot_load(alone.analysis) or not (site := self.site_of(member)):
             return alone
         if self._engine.machine.read(member.path).is_program:
@@ -53,6 +74,12 @@ class PythonPackages:
             )
             if not _cannot_load(after_import.analysis):
                 return after_import
+            # In an environment the package is there to be imported, so what it supplies is not blamed.
+            if (
+                scenario.installed_as != "none"
+                and Lacks.of(after_import.analysis).size <= Lacks.of(alone.analysis).size
+            ):
+                alone, scenario = after_import, after_import.analysis.scenario
         return self._engine.simulate(replace(scenario, certain=False)) if package_import.optional else alone
 
     def _with_steps(self, scenario: Scenario, *steps: Step) -> Simulation:
@@ -65,7 +92,8 @@ class PythonPackages:
         if package_import.package not in self._after_import:
             self._after_import[package_import.package] = self._with_steps(scenario, *package_import.steps).analysis
         imported = self._after_import[package_import.package].process
-        return all(imported.map.named(failure.name) for failure in alone.process.map.failures if failure.fatal)
+        supplied = [bool(imported.map.named(failure.name)) for failure in alone.process.map.failures if failure.fatal]
+        return all(supplied) or (scenario.installed_as != "none" and any(supplied))
 
     def _site_packages(self, folder: str) -> "SitePackages":
         from auditor.inputs.python.site_packages import SitePackages
