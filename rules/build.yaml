@@ -31,6 +31,7 @@ rules:
   - id: static-tls
     severity: warning
     summary: Libraries that are opened at run time need more static TLS than the loader keeps spare.
+    when: [{fact: process, not: {installed_as: library, library_alone: true}}]
     forbid: {fact: tls, fits: false}
     error-if: {refused: true}
     priority: 5
@@ -43,8 +44,8 @@ rules:
       - "Build them without the initial-exec TLS model, or have the largest there from the start:"
       - $ export LD_PRELOAD={largest_path:sh}
     examples:
-      fires: [[{fact: tls, needed: 4096, spare: 1664, fits: false}]]
-      passes: [[{fact: tls, needed: 136, spare: 1664, fits: true}]]
+      fires: [[{fact: process}, {fact: tls, needed: 4096, spare: 1664, fits: false}]]
+      passes: [[{fact: process}, {fact: tls, needed: 136, spare: 1664, fits: true}]]
 
   - id: search-path-unsafe
     severity: warning

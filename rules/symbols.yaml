@@ -146,7 +146,7 @@ rules:
   - id: global-export-risk
     severity: warning
     summary: A library carries and exports a runtime, or a family that is known to break.
-    when: [{fact: process, library_alone: true}]
+    when: [{fact: process, library_alone: true, installed_as: none}]
     forbid: {fact: export, nature: [fragile, runtime], any: [{target: true}, {system: false}]}
     message: "{name} embeds and exports {family:all} code."
     consequence: >-
@@ -154,7 +154,7 @@ rules:
       captures its own.
     fix: Link {name} with -Wl,--exclude-libs,ALL, or with a version script that exports only its own interface.
     examples:
-      fires: [[{fact: process, library_alone: true}, {fact: export, family: protobuf, nature: fragile}]]
+      fires: [[{fact: process, library_alone: true, installed_as: none}, {fact: export, family: protobuf, nature: fragile}]]
       passes: [[{fact: process, library_alone: true}]]
 
   - id: unique-symbol-shared

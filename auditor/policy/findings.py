@@ -48,8 +48,9 @@ class Findings:
         self._keep(find_matches(self._selection.checks, lambda kind: analysis.facts(KINDS[kind]), scenario, proviso))
 
     def add_without_process(self, facts: Sequence[Fact], target: str) -> None:
-        """Judge facts of one kind that belong to no process."""
-        checks = [check for check in self._selection.checks if facts and check.kind == facts[0].kind]
+        """Judge facts that belong to no process."""
+        kinds = {fact.kind for fact in facts}
+        checks = [check for check in self._selection.checks if check.kind in kinds]
         scenario = Scenario(name=target, key="the audit")
         self._keep(find_matches(checks, lambda kind: [fact for fact in facts if fact.kind == kind], scenario))
 

@@ -37,7 +37,9 @@ def repair(engine: Engine, name: str, to: str | None, dry_run: bool, force: bool
         raise UsageError("--write-baseline would accept what is to be repaired; write one when you audit the copy")
     root, inputs = engine.machine.root, NamedInputs(engine)
     path = inputs.locate(name)
-    scenario = _only_scenario(engine) if engine.options.scenario else inputs.of_file(path, name, os.path.basename(name))
+    scenario = (
+        _only_scenario(engine) if engine.options.scenario else inputs.of_binary(path, name, os.path.basename(name))
+    )
     trials = Trials(engine, scenario, path)
     destination = Destination(to, root, force) if to else None
     if destination:

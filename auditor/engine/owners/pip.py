@@ -9,7 +9,7 @@ from auditor.engine.owners.records import Records, folders_above, likeliest_firs
 from auditor.model import Owner
 from auditor.text.printable import decoded
 
-_OTHER_MANAGERS = (b"conda", b"debian", b"dpkg", b"rpm")
+OTHER_MANAGERS = (b"conda", b"debian", b"dpkg", b"rpm")
 """Their packages may hold a RECORD too, and say so in INSTALLER."""
 
 
@@ -72,7 +72,7 @@ def _line_for(folder: str, path: str, records: Records) -> str:
         entry = recorded_path(line)
         # With --target, pip moves a wheel's data folders in beside the packages after it has written RECORD.
         if any(records.is_same(os.path.join(site, each), path) for each in {entry, entry.removeprefix("../../")}):
-            return "" if records.content(f"{folder}/INSTALLER").strip() in _OTHER_MANAGERS else line
+            return "" if records.content(f"{folder}/INSTALLER").strip() in OTHER_MANAGERS else line
     return ""
 
 

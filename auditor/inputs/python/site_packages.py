@@ -64,9 +64,10 @@ class SitePackages:
         made = importer.process.loads
         loads = [(step.path, index) for index, step in enumerate(made.steps) if isinstance(step, Load)]
         real = {path: self._root.real(path) for path, _ in loads if "/" in path}
+        required = (*made.required, *self._environment.profiles.main_libraries(package))
         return _Imported(
             steps=made.steps,
             positions={real[path]: index for path, index in reversed(loads) if path in real},
-            required={real[path] for path in made.required if path in real},
+            required={real[path] for path in required if path in real},
             caught={real[path] for path, _ in made.caught.values() if path in real},
         )
