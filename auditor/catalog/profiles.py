@@ -19,6 +19,8 @@ class ProfileStep(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True,
     import_: ModuleName | None = field(default=None, name="import")
     set: Text | None = None
     to: str | None = None
+    to_path: Text | None = None
+    """In place of ``to``, a path that starts in the module's folder. If nothing is there, the step is skipped."""
     override: bool = True
     """Whether ``set`` replaces a value that the process already has."""
     mode: Mode = "local"
@@ -33,8 +35,8 @@ class ProfileStep(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True,
     def __post_init__(self) -> None:
         if [self.open, self.import_, self.set].count(None) != 2:
             raise ValueError("A step needs exactly one of `open`, `import` and `set`")
-        if (self.set is None) != (self.to is None):
-            raise ValueError("`set` and `to` go together")
+        if [self.to, self.to_path].count(None) != (2 if self.set is None else 1):
+            raise ValueError("`set` and `to` go together, or else `set` and `to-path`")
         if self.set is not None and (self.mode != "local" or self.lazy or self.at != "import"):
             raise ValueError("`mode`, `lazy` and `at` do not apply to `set`")
 
@@ -47,6 +49,19 @@ class Opener(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     mode: Mode = "local"
 
 
+class PlugIn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+    """A file that the module's compiled code opens once a function is called, without which it is of little use."""
+
+    on_call: ModuleName
+    """The name of that function or class."""
+    open: Text
+    """A path, in which ``$NAME`` is the value of a variable. If that is not set, or nothing is there, it is skipped."""
+    by: Text
+    """A glob, from the module's folder, for the library that opens it."""
+    defaults: dict[str, str] = {}
+    """The values of variables that are not set."""
+
+
 class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     """Steps that come before a module's own code. A later profile of the same module replaces an earlier one."""
 
@@ -57,6 +72,7 @@ class Profile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ren
     """The name that those are released under, as a glob, if that is not the name of the top-level module."""
     steps: tuple[ProfileStep, ...] = ()
     openers: tuple[Opener, ...] = ()
+    plug_ins: tuple[PlugIn, ...] = ()
     main_libraries: tuple[Text, ...] = ()
     """Globs, from the module's folder, for the files that it cannot work without, even if it hides their failure."""
     calls_at_import: bool = False

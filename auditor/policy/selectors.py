@@ -8,9 +8,9 @@ from msgspec import Struct
 from auditor.catalog.rules import Selector
 from auditor.facts.base import Vocabulary
 from auditor.facts.registry import DEFAULT_KIND, KINDS, Field, fields_of
-from auditor.policy.comparisons import compile_comparison, is_comparison
 from auditor.policy.released_fields import accepted_fields
 from auditor.storage.validation import Invalid, Place
+from auditor.text.comparisons import compile_comparison, is_comparison
 from auditor.text.globs import matcher
 from auditor.text.printable import decoded
 from auditor.text.spelling import unknown

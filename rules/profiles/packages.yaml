@@ -49,13 +49,26 @@ profiles:
       - {set: MKL_THREADING_LAYER, to: INTEL, override: false}
       - {import: mkl._mklinit, mode: global}
 
-  # The package replaces itself with its extension module.
+  # The package replaces itself with its extension module, and runs its settings through `exec`.
   - module: cv2
     distribution: opencv*
     versions: ">=3"
     steps:
       - {import: numpy}
+      - {set: QT_QPA_PLATFORM_PLUGIN_PATH, to-path: qt/plugins}
       - {import: cv2.cv2}
+
+  # Qt looks for its platform plug-in in the folder that the variable names, before its own.
+  - module: PyQt5.QtWidgets
+    plug-ins:
+      - &qt-platform
+        on-call: QApplication
+        open: $QT_QPA_PLATFORM_PLUGIN_PATH/platforms/libq${QT_QPA_PLATFORM}.so
+        by: Qt*/lib/libQt5Core.so.5
+        defaults: {QT_QPA_PLATFORM: xcb}
+
+  - module: PySide2.QtWidgets
+    plug-ins: [*qt-platform]
 
   # One of several builds is chosen by the CPU. They need the same runtimes as this one.
   - module: faiss.loader
@@ -70,6 +83,11 @@ profiles:
     steps:
       - {import: _hashlib}
       - {import: _blake2}
+
+  # Its functions import their readers when they are first called.
+  - module: importlib.resources
+    steps:
+      - {import: zipfile, at: use}
 
   # Cython has compressed the name of this import.
   - module: numpy.random.bit_generator

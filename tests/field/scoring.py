@@ -65,7 +65,19 @@ def _unnamed(case, finding):
 
 def verdict(case, side, quick=False):
     """Whether the audit is right. A quick one replays the scenario that an earlier one saved, if there is one."""
-    result = _audit(case, side, quick)
+    return _judged(case, side, _audit(case, side, quick))
+
+
+def import_verdict(case, side, run):
+    """The same for `imports` of a script that holds the code after ``python -c``."""
+    env, (python, _, code) = case.command(getattr(case, side))
+    with tempfile.TemporaryDirectory() as folder:
+        (script := Path(folder, "case.py")).write_text(code)
+        options = ["--format=json", f"--python={python}", *(f"--env={each}" for each in env), *["--run"] * run]
+        return _judged(case, side, _run(*LINKAUDIT, "imports", script, *options))
+
+
+def _judged(case, side, result):
     # A command that fails, where the right finding is only a warning, leaves the audit incomplete.
     statuses = (0, 1, 2) if side == "broken" and case.level == "warning" else (0, 1)
     if result.returncode not in statuses or not result.stdout:

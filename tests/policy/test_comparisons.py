@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
 from auditor import AuditError, audit
-from auditor.policy.comparisons import compile_comparison
+from auditor.text.comparisons import compile_comparison
 from tests.support.command import TWO_OPENMP
 
 DOTTED = st.lists(st.sampled_from(["0", "1", "2", "9", "10", "2021"]), min_size=1, max_size=4).map(".".join)

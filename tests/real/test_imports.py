@@ -9,6 +9,7 @@ import pytest
 from auditor import audit_imports
 from auditor.catalog.loading import Catalog
 from auditor.engine.engine import Engine
+from auditor.inputs.python.simulator import ImportSimulator
 from auditor.inputs.python.site_packages import SitePackages
 from auditor.loader.root import Root
 from tests.inputs.python.environments import Venv, really_mapped
@@ -133,3 +134,12 @@ def test_numba_s_tbb_pool_is_optional_and_its_core_is_not():
     site = SitePackages(Root(), Catalog(), str(packaged("zoo", "numba").parent))
     assert site.import_around(str(packaged("zoo", "numba/np/ufunc/tbbpool.*.so"))).optional
     assert not site.import_around(str(packaged("zoo", "numba/np/ufunc/_internal.*.so"))).optional
+
+
+@pytest.mark.parametrize(("recipe", "line"), [("stack", "torch sklearn pandas"), ("zoo", "paddle lightgbm cv2 numba")])
+def test_what_earlier_orders_have_taught_changes_no_load(recipe, line):
+    modules, engine = line.split(), Engine.of({})
+    practised = ImportSimulator(engine, str(fetched(recipe)))
+    for order in (modules, modules[::-1], modules[1:], modules[:1]):
+        fresh = ImportSimulator(engine, str(fetched(recipe)))
+        assert practised.simulate(order).analysis.scenario == fresh.simulate(order).analysis.scenario

@@ -34,11 +34,11 @@ class ImportRequest(Struct, frozen=True, kw_only=True):
 def audit_modules(engine: Engine, request: ImportRequest) -> Report:
     simulator, names = _checked(engine, request)
     method: Method = Reading(simulator)
-    if request.run or request.any_order or request.whole_environment:
+    if request.run:
         folder = next((os.path.dirname(os.path.abspath(name)) for name in names if is_script(name)), "")
+        method = Running(engine, simulator, folder, request.time_limit)
+    if request.any_order or request.whole_environment:
         names = _unique(each for name in names for each in _imports_of(simulator, name))
-        if request.run:
-            method = Running(engine, simulator.program, folder, request.time_limit)
     if request.whole_environment:
         return _every_pair(engine, method, _unique([*names, *simulator.distributions.native_modules()]))
     if request.any_order:
@@ -78,7 +78,7 @@ def _modules_named(simulator: ImportSimulator, name: str) -> Sequence[str]:
 
 
 def _imports_of(simulator: ImportSimulator, name: str) -> Sequence[str]:
-    """A script is never run, and has no orders. Its imports stand for it."""
+    """A script has no orders. Its imports stand for it."""
     return simulator.imports_of_script(name) if is_script(name) else [name]
 
 

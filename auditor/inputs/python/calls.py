@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from auditor.inputs.python.expressions import ENVIRON, Expressions
 from auditor.inputs.python.finder import Module
 from auditor.inputs.python.loads import Chance
-from auditor.inputs.python.names import Code
 from auditor.inputs.python.operations import RTLD, dict_method, list_method, text_method
 from auditor.inputs.python.process import FLAGS
 from auditor.inputs.python.scopes import Frame
@@ -81,10 +80,19 @@ class Calls(Expressions):
                 return spread(partial(dict_method, table, name), *arguments)
             case partial():
                 return spread(callee, *arguments)
-            case Compiled(path, name) if self.environment.reader.watches_calls and not _DOES_NO_MATHS.search(name):
-                if self.process.chance is Chance.CERTAIN and not self.process.is_quiet:
-                    self.process.loads.use(path)
+            case Compiled(path, name):
+                self._call_compiled(path, name)
         return UNKNOWN
+
+    def _call_compiled(self, path: str, name: str) -> None:
+        environment, process = self.environment, self.process
+        if name in environment.profiles.plug_in_callers:
+            for module in environment.finder.found_at(path):
+                process.open_plug_ins(module, name)
+        is_sure = process.chance is Chance.CERTAIN and not process.is_quiet
+        if is_sure and environment.reader.watches_calls and not _DOES_NO_MATHS.search(name):
+            process.loads.use(path)
+            process.changes += 1
 
     def _value_Call(self, node: ast.Call, frame: Frame) -> Value:
         callee = self.evaluate(node.func, frame)
@@ -111,9 +119,6 @@ class Calls(Expressions):
         is_hidden = all(each is UNKNOWN or isinstance(each, Compiled) for each in choices(callee))
         return [*rest, 0][0] if is_hidden and function.attr in OPENERS else None
 
-    def matters(self, function: Function) -> bool:
-        return self.environment.reader.matters(Code(function.outer.home.module, function.outer.text_of(function.node)))
-
     def follow(
         self,
         function: Function,
@@ -130,13 +135,15 @@ class Calls(Expressions):
         frame.seeks_library = caller.seeks_library or self.environment.names.source(caller.home.module).has_openers
         before, had = (self.process.chance, self.doubts), self.steps_left
         allowed = _STEPS_FOR_A_PATH if frame.seeks_library else _STEPS_FOR_A_VALUE
-        is_cut_short = not on_yield and not self.matters(function)
+        is_cut_short = not on_yield and not self.matters(self.environment.reader.effects(function.code))
         if is_cut_short and not self._is_worth_a_try(frame):
             self.unknowns += 1
             return UNKNOWN
         self.steps_left = allowed = min(had, allowed) if is_cut_short else had
         self.depth += 1
-        self.followed.update(() if self.process.is_quiet else [function.node])
+        if frame.home.source.has_openers and not self.process.is_quiet:
+            self.followed.add(function.node)
+            self.process.changes += 1
         try:
             self._bind(function, [*function.bound, *arguments], keywords, frame)
             return self._body(function.node, frame, before)
@@ -203,6 +210,7 @@ class Calls(Expressions):
             **dict.fromkeys(("os.getenv", f"{ENVIRON.name}.get"), self._get_variable),
             "os.putenv": partial(self._set_variable, True),
             f"{ENVIRON.name}.setdefault": partial(self._set_variable, False),
+            **dict.fromkeys(("os.unsetenv", f"{ENVIRON.name}.pop"), self._unset_variable),
             f"{ENVIRON.name}.update": self._set_variables,
             "importlib.import_module": self._import_module,
             "__import__": self._import_builtin,
@@ -225,12 +233,18 @@ class Calls(Expressions):
         raise self.error("SystemExit")
 
     def _get_variable(self, frame: Frame, *given: Value, **named: Value) -> Value:
-        return spread(partial(dict_method, self.process.variables, "get"), *given, *named.values())
+        variables = self.process.variables_for([*given, *named.values()][:1])
+        return spread(partial(dict_method, variables, "get"), *given, *named.values())
 
     def _set_variable(self, override: bool, frame: Frame, *given: Value, **_: Value) -> Value:
         if len(given) == 2:
             self.process.set_variable(given[0], given[1], override)
         return self._get_variable(frame, *given)
+
+    def _unset_variable(self, frame: Frame, *given: Value, **_: Value) -> Value:
+        value = self._get_variable(frame, *given)
+        self.process.unset_variable(either(given[:1]))
+        return value
 
     def _set_variables(self, frame: Frame, *given: Value, **named: Value) -> None:
         for table in (*given, named):

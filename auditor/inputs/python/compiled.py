@@ -1,12 +1,16 @@
 """What a compiled extension module imports, going by the module names among its constants."""
 
 import re
+import sys
 from collections.abc import Iterator
 
 from auditor.inputs.python.files import Files
 from auditor.inputs.python.finder import Finder, Module
 
 _NAME = re.compile(rb"\0([A-Za-z_][\w.]{1,200}+)(?=\0)")
+_MERE_WORDS = {"code", "profile", "readline", "test", "this", "trace", "turtle"}
+"""These are far more often the names of attributes than of modules."""
+_STANDARD = sys.stdlib_module_names - _MERE_WORDS
 
 
 def is_extension(files: Files, path: str) -> bool:
@@ -31,9 +35,9 @@ def imports_of(module: Module, finder: Finder, top_level: set[str]) -> Iterator[
         return
     is_cython = hides_imports(finder.files, module)
     for name in dict.fromkeys(map(bytes.decode, file.constants.findall(_NAME))):
-        if name.endswith("_CAPI") and "." in name:
+        if (name.endswith("_CAPI") and "." in name) or name.partition(".")[0] in _STANDARD:
             yield from ((found, False) for found in finder.lineage(name))
-        elif name.partition(".")[0] in top_level and not name.startswith(module.name):
+        elif name.partition(".")[0] in top_level and not f"{name}.".startswith(f"{module.name}."):
             lineage = finder.lineage(name)
             is_whole = lineage[-1].name == name
             if is_whole or "." in lineage[-1].name or name.endswith("_API"):

@@ -1,7 +1,7 @@
 """A Python environment: its modules, and what importing each one does."""
 
 import os
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
 from auditor.catalog.profiles import Profile
@@ -52,6 +52,9 @@ class Environment:
         self.standard = StandardLibrary(self.finder, self.libraries, interpreter)
         self.reader = Reader(self.names, self.is_users_own, watches_calls=False)
         self.profiles = Profiles(profiles, self.finder)
+        self.idle_statements: dict[Hashable, Iterable[tuple[Module, int]]] = {}
+        """Those that were followed and changed nothing, each with the modules that it found imported already."""
+        self.tested_variables: set[str] = set()
         self.compiled_imports = cache(self._compiled_imports)
 
     def watch_calls(self) -> bool:
@@ -59,6 +62,7 @@ class Environment:
         if self.reader.watches_calls:
             return False
         self.reader = Reader(self.names, self.is_users_own, watches_calls=True)
+        self.idle_statements.clear()
         return True
 
     def is_users_own(self, module: Module) -> bool:
@@ -74,8 +78,9 @@ class Environment:
 
     @cached_property
     def _installed_names(self) -> set[str]:
-        """The top-level modules outside the standard library."""
-        sites = [folder for folder in self.finder.path.folders if not self.names.is_standard_path(f"{folder}/")]
+        """The top-level modules outside the standard library, and not beside a script."""
+        folders = self.finder.path.folders[self._own_folder is not None :]
+        sites = [folder for folder in folders if not self.names.is_standard_path(f"{folder}/")]
         return self.finder.names_in(sites, "") | self.finder.path.redirects.keys()
 
     def hidden_requirements(self, project: Module, members: list[Module]) -> Iterable[Module]:

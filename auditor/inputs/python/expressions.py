@@ -240,16 +240,18 @@ class Expressions(State):
         return either(results)
 
     def _value_Compare(self, node: ast.Compare, frame: Frame) -> Value:
-        values = [self._as_data(each) for each in self.evaluate_all([node.left, *node.comparators], frame)]
+        operands = self.evaluate_all([node.left, *node.comparators], frame)
+        values = [self._as_data(each, operands[0]) for each in operands]
         steps = zip(node.ops, values, values[1:], strict=False)
         truths = [truth(spread(partial(compare, type(sign)), left, right)) for sign, left, right in steps]
         return False if False in truths else UNKNOWN if None in truths else True
 
-    def _as_data(self, value: Value) -> Value:
-        return self.process.variables if value == ENVIRON else value
+    def _as_data(self, value: Value, key: Value) -> Value:
+        return self.process.variables_for([key]) if value == ENVIRON else value
 
     def _value_Subscript(self, node: ast.Subscript, frame: Frame) -> Value:
-        whole, index = self._as_data(self.evaluate(node.value, frame)), self.evaluate(node.slice, frame)
+        owner, index = self.evaluate(node.value, frame), self.evaluate(node.slice, frame)
+        whole = self._as_data(owner, index)
         if whole == Standard("ctypes.cdll"):
             return self.process.open(index, 0, frame.place)
         if whole == Standard("sys.modules") and isinstance(index, str):

@@ -38,6 +38,11 @@ class Module(Struct, frozen=True, eq=False):
     def folder(self) -> str:
         return self.path if self.kind == "namespace" else os.path.dirname(self.path)
 
+    @property
+    def stem(self) -> str:
+        """The path of its file, without any suffix."""
+        return f"{self.folder}/{os.path.basename(self.path).partition('.')[0]}"
+
     def absolute(self, name: str) -> str:
         """What ``name``, which may start with dots, means inside this module."""
         if not name.startswith("."):
@@ -68,6 +73,10 @@ class Finder:
         if name not in self._modules:
             self._modules[name] = self._search(name)
         return self._modules[name]
+
+    def found_at(self, path: str) -> list[Module]:
+        """The modules found so far that have this file."""
+        return [module for module in self._modules.values() if module and module.path == path]
 
     def lineage(self, name: str) -> list[Module]:
         """The modules that exist along a dotted name, outermost first."""

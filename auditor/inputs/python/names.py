@@ -1,12 +1,14 @@
 """Find the text that a called name probably stands for. This only chooses which code is worth evaluating."""
 
 import builtins
+import re
 import sys
 from typing import NamedTuple
 
 from auditor.inputs.python.finder import Finder, Module
 from auditor.inputs.python.source import Source
 
+_INCLUDE = re.compile(r"""\ninclude +["']([\w./]+)["']""")
 _MOST_HOPS = 5
 _WINDOWS_ONLY = frozenset({"msvcrt", "nt", "winreg", "winsound", "_winapi", "_overlapped", "_wmi"})
 _BUILTINS = frozenset(vars(builtins))
@@ -35,6 +37,14 @@ class Names:
         """A file that may lie beside a module, such as its stub. It is empty if it does not."""
         folder, _, name = path.rpartition("/")
         return self._read(path if name in self.finder.files.listing(folder).files else "")
+
+    def cython_sources(self, module: Module) -> list[Source]:
+        """The ``.pyx`` file beside an extension module, and the files that it includes."""
+        sources = [self.beside(f"{module.stem}.pyx")]
+        for source in sources:
+            included = (self.beside(f"{module.folder}/{name}") for name in _INCLUDE.findall(source.text))
+            sources += (each for each in included if each not in sources)
+        return sources
 
     def _read(self, path: str) -> Source:
         if path not in self._sources:
@@ -84,18 +94,22 @@ class Names:
         return _bound(module, self.source(module), name)
 
     def lazy_origin(self, package: Module, name: str) -> str | None:
-        """Where a package's ``__getattr__`` gets ``name``, going by what it tells type checkers."""
-        if not self.source(package).is_lazy:
+        """Where a package's ``__getattr__`` gets ``name``, going by its own imports or those for type checkers."""
+        source = self.source(package)
+        if not source.is_lazy:
             return None
-        return _bound(package, self.beside(f"{package.path}i"), name) or self.origin(package, name)
+        if declared := _bound(package, self.beside(f"{package.path}i"), name) or self.origin(package, name):
+            return declared
+        imports = (each for each in source.lazy_imports if each.origin and name in dict(each.aliases()))
+        return next((f"{package.absolute(each.origin)}.{name}" for each in imports), None)
 
-    def lazy_submodule(self, module: Module, name: str) -> str:
-        """The submodule that a use of ``package.submodule.function`` makes the package's ``__getattr__`` import."""
+    def lazy_submodule(self, module: Module, name: str) -> list[Module]:
+        """The submodule, if any, that a use of ``package.submodule.function`` makes ``package.__getattr__`` import."""
         head, *rest = name.split(".")
         package = self.finder.find(self.origin(module, head) or "") if len(rest) > 1 else None
         submodule = self.finder.find(f"{package.name}.{rest[0]}") if package else None
         is_lazy = package and submodule and self.source(package).is_lazy and package is not self.finder.project(module)
-        return submodule.name if submodule and is_lazy else ""
+        return [submodule] if submodule and is_lazy else []
 
 
 def _bound(module: Module, source: Source, name: str) -> str | None:

@@ -1,6 +1,9 @@
 """What Python code can do to its process: open libraries, change how modules are opened, and set variables."""
 
 import os
+from collections.abc import Sequence
+from string import Template
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -23,7 +26,21 @@ from auditor.inputs.python.values import (
 )
 from auditor.model.scenario import Load, Mode, SetVariable, Unread
 
+Verb = Literal["import", "try-import", "open", "set"]
 FLAGS: dict[Mode, int] = {"local": 0, "global": RTLD["RTLD_GLOBAL"], "deepbind": RTLD["RTLD_DEEPBIND"]}
+
+
+class Act(NamedTuple):
+    """Something that the user's own code, or command, does to the process."""
+
+    verb: Verb
+    """An import is only tried if it may not happen, or if the code carries on without it."""
+    name: str
+    """Of the module, file or variable."""
+    value: int | str | None = None
+    """The flags of dlopen, or the variable's new value."""
+    source: str | None = None
+    """The statement, as ``path:line``."""
 
 
 class Process:
@@ -35,10 +52,16 @@ class Process:
         """Whether code is followed only for its values, so that it changes nothing."""
         self.is_surveying = False
         """Whether the code at hand was not seen to run, and is followed only for what it could open."""
+        self.is_in_own_code = False
+        """Whether a script is running, and not one of the installed modules that it imports."""
+        self.acts: list[Act] = []
+        self.plug_ins: list[Load] = []
+        """The certain loads that come with a call, and not with an import."""
         self.handlers: list[Handler] = []
         """Those of every ``try`` that the code at hand runs in."""
         self.flags: Value = RTLD["RTLD_NOW"]
-        self.variables: dict[Value, Value] = dict(environment.variables)
+        self.changes = 0
+        """Counts whatever code does that outlasts its statement, other than to bind that statement's own names."""
         self.opens = 0
         """Counts the calls that open a library, or try to."""
         self.certain_opens = 0
@@ -46,6 +69,8 @@ class Process:
         self.from_profile: dict[str, int] = {}
         """The steps that only a profile has asked for so far, by path."""
         self._environment = environment
+        self._variables: dict[Value, Value] = dict(environment.variables)
+        self._changed: dict[str, str | None] = {}
         self._flags_set_at: Place | None = None
 
     def source(self, place: Place | None) -> str | None:
@@ -60,15 +85,54 @@ class Process:
     def set_flags(self, flags: Value, place: Place) -> None:
         if not self.is_quiet and not self.is_surveying:
             self.flags, self._flags_set_at = flags, place
+            self.changes += 1
+
+    def variables_for(self, names: list[Value]) -> dict[Value, Value]:
+        """All the variables, for code that looks up those ``names``."""
+        self._environment.tested_variables.update(each for one in names for each in choices(one) if type(each) is str)
+        return self._variables
+
+    def changed_variables(self) -> tuple[tuple[str, str | None], ...]:
+        """The variables that code has set, among those that any code is known to test. An unknown value is None."""
+        return tuple(each for each in self._changed.items() if each[0] in self._environment.tested_variables)
 
     def set_variable(self, name: Value, value: Value, override: bool = True) -> None:
         if self.is_quiet or self.is_surveying or not isinstance(name, str):
             return
         is_sure = self.chance is Chance.CERTAIN and isinstance(value, str) and is_known((name, value))
-        if override or name not in self.variables:
-            self.variables[name] = value if is_sure else UNKNOWN
+        self.changes += 1
+        if override or name not in self._variables:
+            self._variables[name] = value if is_sure else UNKNOWN
+            self._changed[name] = value if is_sure else None
         if is_sure:
             self.loads.steps.append(SetVariable(name=name, value=value, override=override))
+            self._act("set", name, self._changed.get(name, self._variables[name]))
+
+    def unset_variable(self, name: Value) -> None:
+        """A script that does not name the variable may be undoing what any import has set."""
+        if self.is_quiet or self.is_surveying:
+            return
+        for each in [name] if isinstance(name, str) else list(self._changed) * self.is_in_own_code:
+            is_sure = each is name and self.chance is Chance.CERTAIN
+            if each in self._variables:
+                self.set_variable(each, "" if is_sure else UNKNOWN)
+            if is_sure:
+                self._variables.pop(each, None)
+
+    def add_imports(self, modules: Sequence[Module], place: Place) -> None:
+        """The user's own code imports some modules, which come with their parents."""
+        self.changes += 1
+        is_needed = self.chance is Chance.CERTAIN and not self.catches(Raised("ImportError"), and_carries_on=True)
+        verb: Verb = "import" if is_needed else "try-import"
+        flags = self.flags if isinstance(self.flags, int) else None
+        parents = {module.name.rpartition(".")[0] for module in modules}
+        for name in (module.name for module in modules if module.name not in parents):
+            if not any(act.name == name and act.verb in ("import", verb) for act in self.acts):
+                self.acts.append(Act(verb, name, flags, self.source(place)))
+
+    def _act(self, verb: Verb, name: str, value: Value) -> None:
+        if self.is_in_own_code and isinstance(value, int | str):
+            self.acts.append(Act(verb, name, value))
 
     def load_extension(self, path: str, place: Place | None) -> None:
         is_certain = self.chance is Chance.CERTAIN
@@ -87,6 +151,7 @@ class Process:
         if self.is_quiet:
             return Compiled(self._tidy(texts[0])) if is_settled else UNKNOWN
         self.opens += 1
+        self.changes += 1
         paths = [self._tidy(texts[0])] if is_settled else self._candidates(texts, place)
         is_certain = is_settled and self.chance is Chance.CERTAIN
         self.certain_opens += is_certain
@@ -100,7 +165,22 @@ class Process:
             self._open_one(each, 0 if is_guess else flags, is_certain, place)
         return either(map(Compiled, paths)) if is_settled else UNKNOWN
 
+    def open_plug_ins(self, module: Module, function: str | None = None) -> None:
+        """Those that a profile gives for a call of one function of a module, or of any."""
+        files = self._environment.files
+        for plug_in in () if self.is_quiet else self._environment.profiles.plug_ins(module):
+            template = Template(plug_in.open)
+            variables = plug_in.defaults | self.variables_for(list(template.get_identifiers()))
+            path = template.safe_substitute({name: text_of(value) for name, value in variables.items()})
+            openers = files.glob(module.folder, plug_in.by)
+            if function in (None, plug_in.on_call) and openers and files.is_file(path):
+                caller, is_certain = files.root.real(openers[0]), self.chance is Chance.CERTAIN
+                self.changes += 1
+                self.add(load := Load(path=path, lazy=True, caller=caller, certain=is_certain), "OSError", None)
+                self.plug_ins += [replace(load, label=self.loads.label)] * is_certain
+
     def note(self, what: Value, place: Place) -> None:
+        self.changes += 1
         if source := self.source(place):
             self.loads.unread[Unread(source=source, what=what, label=self.loads.label)] = None
 
@@ -117,6 +197,8 @@ class Process:
             self._outrank_profile(path, mode, place)
         load = Load(path=path, mode=mode, certain=is_certain, caller=None if "/" in path else self._ctypes())
         self.add(load, "OSError", place, is_absent="/" in path and not self._environment.files.is_file(path))
+        if is_certain:
+            self._act("open", path, FLAGS[mode])
 
     def _is_open(self, flags: Value) -> bool:
         return len(modes_of(flags)) > 1 and self.chance is Chance.CERTAIN

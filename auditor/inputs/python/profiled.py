@@ -1,16 +1,15 @@
 """The load profiles that apply in one environment."""
 
-import operator
 import os
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 
-from auditor.catalog.profiles import Opener, Profile
+from auditor.catalog.profiles import Opener, PlugIn, Profile
 from auditor.inputs.python.finder import Finder, Module
+from auditor.text.comparisons import compile_comparison
 
-_SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
 _RECORD = re.compile(r"(.+?)-(\d+(?:\.\d+)*).*\.(?:dist|egg)-info")
 
 
@@ -18,18 +17,22 @@ class Profiles:
     def __init__(self, profiles: Mapping[str, Profile], finder: Finder) -> None:
         self._profiles = profiles
         self._finder = finder
-        self._applies = cache(self._describes_installed)
+        self.get = cache(self._get)
         self.opener_names = {each.function.rpartition(".")[2] for one in profiles.values() for each in one.openers}
+        self.plug_in_callers = {each.on_call for one in profiles.values() for each in one.plug_ins}
 
-    def get(self, name: str) -> Profile | None:
+    def _get(self, name: str) -> Profile | None:
         """The profile of a module, unless it describes other versions than the one that is installed."""
         profile = self._profiles.get(name)
-        return profile if profile and self._applies(profile) else None
+        return profile if profile and self._describes_installed(profile) else None
 
     def opener(self, name: str) -> Opener | None:
         """What is known of the function with this full name."""
         profiles = filter(None, (self.get(module) for module in self._profiles if name.startswith(f"{module}.")))
         return next((each for one in profiles for each in one.openers if f"{one.module}.{each.function}" == name), None)
+
+    def plug_ins(self, module: Module) -> tuple[PlugIn, ...]:
+        return profile.plug_ins if (profile := self.get(module.name)) else ()
 
     def main_libraries(self, module: Module) -> list[str]:
         patterns = profile.main_libraries if (profile := self.get(module.name)) else ()
@@ -38,20 +41,13 @@ class Profiles:
     def _describes_installed(self, profile: Profile) -> bool:
         """A package that has no record of its version gets the profile."""
         version = self._installed_version(profile) if profile.versions else None
-        limits = re.findall(r"([<>=]+)([\d.]+)", profile.versions or "")
-        return version is None or all(
-            _SIGNS[sign]((*version, 0, 0, 0)[: len(_numbers(limit))], _numbers(limit)) for sign, limit in limits
-        )
+        return version is None or compile_comparison(profile.versions or "")(version)
 
-    def _installed_version(self, profile: Profile) -> tuple[int, ...] | None:
+    def _installed_version(self, profile: Profile) -> str | None:
         top = self._finder.find(profile.module.partition(".")[0])
         if top is None:
             return None
         wanted = (profile.distribution or top.name).lower().replace("-", "_")
         files, folders, _ = self._finder.files.listing(os.path.dirname(top.folder) if top.folders else top.folder)
         records = filter(None, map(_RECORD.fullmatch, sorted(files | folders)))
-        return next((_numbers(found[2]) for found in records if fnmatchcase(found[1].lower(), wanted)), None)
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part[:18]) for part in version.split("."))
+        return next((found[2] for found in records if fnmatchcase(found[1].lower(), wanted)), None)

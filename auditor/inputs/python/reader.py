@@ -11,11 +11,25 @@ from auditor.inputs.python.source import OPENERS, ImportStatement, calls_in, imp
 
 _MOST_NESTED_CALLS = 4
 _OPENS = (*OPENERS, "setdlopenflags", "load_extension")
-_SIGNS = (*_OPENS, "import_module", "__import__", "environ[", "environ.setdefault", "environ.update", "putenv")
+_SIGNS = (*_OPENS, "import_module", "__import__", "environ.setdefault", "environ.update", "putenv")
+_SETS_VARIABLE = re.compile(r"environ\[.*\] *\+?=(?!=)")
+_IMPORT_WORD = re.compile(r"^[^#\n]*?\bimport ", re.MULTILINE)
+_GIVES_UP = re.compile(r"\braise\b|exit\(")
 _NEVER = re.compile(r"if (?:[\w.]*TYPE_CHECKING|__name__ == .__main__.):")
 _DEEP_ATTRIBUTE = re.compile(r"[ (\[](\w++\.\w++\.\w)")
 _CALLS_EACH = re.compile(r"for (\w+) in .*:\s+(?:try:\s+)?(?:\w+ = )?\1\(\)")
 _NEEDS_NO_ARGUMENT = re.compile(r"\s*def \w+\(\s*(self,?\s*)?(\)|\w+(: [^,=]+)? ?=)")
+
+
+class Effects(NamedTuple):
+    """What some code may do, going by its text and that of the functions that it calls."""
+
+    may_do_anything: bool = False
+    """Whether it may open a library, set a variable, or import a module whose name it works out."""
+    imports: frozenset[Module] = frozenset()
+
+
+_NOTHING, _ANYTHING = Effects(), Effects(may_do_anything=True)
 
 
 class Action(NamedTuple):
@@ -24,6 +38,7 @@ class Action(NamedTuple):
     offset: int
     modules: list[Module] | None = None
     """What it imports, if it is a plain import of something that is installed. Any other must be evaluated."""
+    effects: Effects = _ANYTHING
 
 
 class Reader:
@@ -39,7 +54,7 @@ class Reader:
         self._is_users_own = is_users_own
         self._absolute: dict[str, list[Module]] = {}
         """Import statements that mean the same in every module, and that many repeat."""
-        self._matters: dict[Code, bool] = {}
+        self._effects: dict[Code, Effects] = {}
         self.actions = cache(lambda module: list(self._actions(module)))
 
     def _actions(self, module: Module) -> Iterator[Action]:
@@ -53,17 +68,40 @@ class Reader:
                 modules = self.imported_by(module, found)
                 if not found.origin.startswith("."):
                     self._absolute[text] = modules
-                if modules or not self._names.is_built_in(found.origin or found.names.split()[0]):
+                if modules or not self._is_built_in(found):
                     yield Action(offset, modules or None)
             elif _NEVER.match(text) and "\nel" not in text:
                 continue
-            elif "import " in text or (not is_standard and self._statement_matters(Code(module, text))):
-                yield Action(offset)
+            elif "import " in text or not is_standard:
+                effects = self._effects_of_statement(Code(module, text), is_standard)
+                if effects != _NOTHING:
+                    yield Action(offset, effects=effects)
 
-    def _statement_matters(self, code: Code) -> bool:
-        """The mere mention of a lazy submodule imports it."""
-        names = _DEEP_ATTRIBUTE.findall(code.text) if code.text.count(".") > 1 else ()
-        return self.matters(code) or any(self._names.lazy_submodule(code.module, name) for name in names)
+    def _effects_of_statement(self, code: Code, is_standard: bool) -> Effects:
+        """At the top level every import counts, and so does the mere mention of a lazy submodule."""
+        module, text = code
+        imports = []
+        if "import " in text:
+            statements = imports_in(text)
+            has_hidden_import = len(statements) < len(_IMPORT_WORD.findall(text))
+            if has_hidden_import or _GIVES_UP.search(text) or not self._can_do_without(code, statements):
+                return _ANYTHING
+            imports = [found for each in statements for found in self.imported_by(module, each)]
+        if is_standard:
+            return Effects(imports=frozenset(imports))
+        for name in _DEEP_ATTRIBUTE.findall(text) if text.count(".") > 1 else ():
+            imports += self._names.lazy_submodule(module, name)
+        effects = self.effects(code)
+        return effects._replace(imports=effects.imports.union(imports)) if imports else effects
+
+    def _can_do_without(self, code: Code, statements: list[ImportStatement]) -> bool:
+        """Whether a statement carries on if one of its imports is not installed, or has no such import."""
+        if code.text.startswith("try:") and code.text.count("\nexcept ImportError") == 1:
+            statements = imports_in(code.text.partition("\nexcept ImportError")[2])
+        return all(self.imported_by(code.module, each) or self._is_built_in(each) for each in statements)
+
+    def _is_built_in(self, statement: ImportStatement) -> bool:
+        return self._names.is_built_in(statement.origin or statement.names.split()[0])
 
     def imported_by(self, module: Module, statement: ImportStatement) -> list[Module]:
         """The modules that an import statement runs, parents first."""
@@ -93,35 +131,41 @@ class Reader:
             isinstance(each, Code) and self.leads_to_opener(each, depth - 1) for each in called
         )
 
-    def matters(self, code: Code, depth: int = _MOST_NESTED_CALLS) -> bool:
-        """Whether code may import or open anything. This test spares most code from being parsed."""
-        if code not in self._matters:
-            self._matters[code] = False
-            self._matters[code] = (
-                any(map(code.text.__contains__, _SIGNS))
-                or any(map(code.text.__contains__, self._names.source(code.module).opener_aliases))
-                or self._is_users_own(code.module)
-                or ("import " in code.text and self._imports_matter(code))
-                or ("for " in code.text and bool(_CALLS_EACH.search(code.text)))
-                or any(self._call_matters(code.module, name, depth) for name in calls_in(code.text))
-            )
-        return self._matters[code]
+    def effects(self, code: Code, depth: int = _MOST_NESTED_CALLS) -> Effects:
+        if code not in self._effects:
+            self._effects[code] = _NOTHING  # It may call itself.
+            self._effects[code] = self._find_effects(code, depth)
+        return self._effects[code]
 
-    def _imports_matter(self, function: Code) -> bool:
+    def _find_effects(self, code: Code, depth: int) -> Effects:
+        module, text = code
+        if (
+            any(map(text.__contains__, (*_SIGNS, *self._names.source(module).opener_aliases)))
+            or self._is_users_own(module)
+            or ("environ[" in text and _SETS_VARIABLE.search(text))
+            or ("for " in text and _CALLS_EACH.search(text))
+        ):
+            return _ANYTHING
+        imports = self._imports_that_matter(code) if "import " in text else []
+        for name in calls_in(text):
+            imports += self._names.lazy_submodule(module, name)
+            if isinstance(meaning := self._names.meaning(module, name), Code):
+                if (inner := self.effects(meaning, depth - 1) if depth else _NOTHING).may_do_anything:
+                    return _ANYTHING
+                imports += inner.imports
+            elif self.watches_calls and (meaning is not None or self._names.source(module).mentions(OPENERS)):
+                return _ANYTHING
+        return Effects(imports=frozenset(imports)) if imports else _NOTHING
+
+    def _imports_that_matter(self, function: Code) -> list[Module]:
         """Functions often import their own project's Python modules, to break a cycle.
 
         That matters only in one that can be called with no arguments, as those that set a package up are.
         """
         project, sets_up = self._finder.project(function.module), _NEEDS_NO_ARGUMENT.match(function.text)
-        return any(
-            not self._names.is_standard(found)
-            and (sets_up or found.kind == "extension" or self._finder.project(found) is not project)
+        return [
+            found
             for found in self.imported_anywhere(function)
-        )
-
-    def _call_matters(self, module: Module, name: str, depth: int) -> bool:
-        if self._names.lazy_submodule(module, name):
-            return True
-        if isinstance(meaning := self._names.meaning(module, name), Code):
-            return depth > 0 and self.matters(meaning, depth - 1)
-        return self.watches_calls and (meaning is not None or self._names.source(module).mentions(OPENERS))
+            if not self._names.is_standard(found)
+            and (sets_up or found.kind == "extension" or self._finder.project(found) is not project)
+        ]

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Container, Sequence
 from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,10 +18,12 @@ from auditor.inputs.named import NamedInputs
 from auditor.inputs.python.distributions import Distributions
 from auditor.inputs.python.environment import Environment
 from auditor.inputs.python.files import Files
+from auditor.inputs.python.finder import Module
 from auditor.inputs.python.handlers import Guards
 from auditor.inputs.python.importer import Importer
 from auditor.inputs.python.interpreter import find_interpreter
 from auditor.inputs.python.loads import Attempt
+from auditor.inputs.python.process import Act
 from auditor.inputs.python.scripts import is_script, read_script
 from auditor.inputs.python.searchpath import search_path
 from auditor.model.scenario import Load, Scenario, Step, Unread
@@ -28,6 +31,12 @@ from auditor.text.spelling import unknown
 
 _SMALLEST_RUNTIME = 1 << 19
 """No file under this size is searched for a static copy of one."""
+
+
+class Rehearsal(NamedTuple):
+    acts: list[Act]
+    plug_ins: list[Load]
+    """What is opened once the modules are used, which a run of their imports does not show."""
 
 
 class ImportSimulator:
@@ -81,8 +90,22 @@ class ImportSimulator:
         raise UsageError(f"{self._interpreter.program}: {unknown('module', name, known)}")
 
     def imports_of_script(self, path: str) -> list[str]:
-        """The top-level modules, other than Python's and its own, that a script imports, in order."""
-        return list(self._settle([path], unknown_is_global=False)[0].third_party)
+        """The modules, other than Python's and its own, that a script imports, in order."""
+        names = self._environment.names
+        return [
+            act.name
+            for act in self.rehearse([path]).acts
+            if act.verb.endswith("import") and not names.is_built_in(act.name)
+        ]
+
+    def rehearse(self, names: Sequence[str]) -> Rehearsal:
+        """What a real run of these modules and scripts must do. Only scripts, and modules with plug-ins, are read."""
+        environment = self._environment
+        modules = filter(None, (environment.finder.find(name) for name in names if not is_script(name)))
+        if not any(map(is_script, names)) and not any(map(environment.profiles.plug_ins, modules)):
+            return Rehearsal([Act("import", name) for name in names], [])
+        process = self._settle(names, unknown_is_global=False)[0].process
+        return Rehearsal(process.acts, process.plug_ins)
 
     def simulate(self, modules: Sequence[str]) -> Simulation:
         """Simulate imports, and scripts among them. Where a mode is unknown, global is the alternative to local."""
@@ -108,7 +131,8 @@ class ImportSimulator:
             importer.start_up()
             for name in names:
                 importer.run_script(self._script(name)) if is_script(name) else importer.import_module(name)
-            importer.finish(self._holds_runtime)
+            importer.use_modules(name for name in names if not is_script(name))
+            unreached = importer.finish(self._holds_runtime)
             loads = importer.process.loads
             simulation = self._engine.simulate(self._scenario(names, loads.steps, tuple(loads.unread)))
             failed = failed_loads(simulation.analysis)
@@ -116,24 +140,26 @@ class ImportSimulator:
             if attempt := next((each for each in attempts if each not in failing), None):
                 failing.add(attempt)
             elif not simulation.alternatives or not environment.watch_calls():
-                return importer, self._with_demands(importer, simulation, failed)
+                return importer, self._with_demands(simulation, loads.steps, unreached, failed)
 
-    def _with_demands(self, importer: Importer, simulation: Simulation, failed: Container[Load]) -> Simulation:
+    def _with_demands(
+        self, simulation: Simulation, steps: list[Step], unreached: dict[int, Module], failed: Container[Load]
+    ) -> Simulation:
         """Mark the submodules that would fail, where their project imports them and is never ready for that."""
-        loads, scenario = importer.process.loads, simulation.analysis.scenario
+        scenario = simulation.analysis.scenario
         demanded = {
             step
-            for position, project in importer.unreached.items()
-            for step in loads.steps[position : position + 1]
+            for position, project in unreached.items()
+            for step in steps[position : position + 1]
             if isinstance(step, Load) and step in failed and self._guards.of(project, step.path) == {False}
         }
         if not demanded:
             return simulation
-        steps = (
+        marked = (
             replace(each, on_demand=True) if isinstance(each, Load) and each in demanded else each
             for each in scenario.steps
         )
-        return self._engine.simulate(replace(scenario, steps=tuple(steps)))
+        return self._engine.simulate(replace(scenario, steps=tuple(marked)))
 
     def _environment_beside(self, folder: str) -> Environment:
         path = self._environment.finder.path

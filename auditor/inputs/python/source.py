@@ -10,6 +10,7 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import NamedTuple, cast
 
 import stringzilla
@@ -106,13 +107,15 @@ class Source:
 
     def line(self, offset: int, line: int) -> int:
         """The number in the file of a line of the statement at ``offset``."""
-        left = number = self.text.count("\n", 0, offset) + line - 1
-        pieces = _split(self._content)
-        for code, string in zip(pieces[::2], pieces[1::2], strict=False):
-            if (left := left - bytes(code).count(b"\n")) <= 1:
-                break
-            number += bytes(string).count(b"\n")
-        return number
+        number = self.text.count("\n", 0, offset) + line - 1
+        starts, removed = self._removed_lines
+        return number + removed[bisect_right(starts, number - 2)]
+
+    @cached_property
+    def _removed_lines(self) -> tuple[list[int], list[int]]:
+        """How many lines of ``text`` come before each long string, and how many the strings up to there have taken."""
+        counts = [bytes(piece).count(b"\n") for piece in _split(self._content)]
+        return list(accumulate(counts[:-1:2])), [0, *accumulate(counts[1::2])]
 
     def binders(self, name: str) -> list[int]:
         """The offsets of the top-level statements that may bind a name, or change what it holds."""
@@ -151,6 +154,11 @@ class Source:
     def is_lazy(self) -> bool:
         """Whether the module makes attributes when they are asked for."""
         return self.mentions(("def __getattr__(name", "def __getattr__(attr", "\ndef __getattr__(", "\n__getattr__"))
+
+    @cached_property
+    def lazy_imports(self) -> list[ImportStatement]:
+        """Those in the module's ``__getattr__``."""
+        return imports_in(self.definition("__getattr__") or "")
 
     def mentions(self, words: tuple[str, ...]) -> bool:
         """Whether the file holds some text. This is many times faster than a search of ``text``."""

@@ -115,6 +115,7 @@ class StandardLibrary:
         self._settings: Mapping[str, str] = {"SHLIB_SUFFIX": ".so"}
         if finder.path.suffixes:
             self._settings = {**self._settings, "EXT_SUFFIX": finder.path.suffixes[0]}
+            self._constants["importlib.machinery.EXTENSION_SUFFIXES"] = tuple(finder.path.suffixes)
         if interpreter:
             site = f"{interpreter.prefix}/lib/{posixpath.basename(interpreter.stdlib)}/site-packages"
             self._settings = {**self._settings, "purelib": site, "platlib": site, "data": interpreter.prefix}

@@ -14,6 +14,7 @@ from auditor.inputs.python.environment import Environment
 from auditor.inputs.python.finder import Module
 from auditor.inputs.python.loads import Chance
 from auditor.inputs.python.process import Process
+from auditor.inputs.python.reader import Effects
 from auditor.inputs.python.scopes import Frame, Globals, Leaving, Outcome
 from auditor.inputs.python.values import UNBOUND, Exhausted, Raised, Value, either
 
@@ -45,7 +46,7 @@ class State(ABC):
         self.unknowns = 0
         """Counts the calls that were not followed, any of which might raise an exception."""
         self.followed: set[ast.AST] = set()
-        """The functions that were seen to run."""
+        """The functions that were seen to run, in the modules that open libraries."""
         self._globals: dict[Module, Globals] = {}
 
     @abstractmethod
@@ -55,6 +56,10 @@ class State(ABC):
     @abstractmethod
     def import_modules(self, modules: Sequence[Module], frame: Frame) -> None:
         """Run those modules that have not run."""
+
+    @abstractmethod
+    def matters(self, effects: Effects) -> bool:
+        """Whether such code may still import or open anything. This test spares most code from being parsed."""
 
     @abstractmethod
     def look_up(self, name: str, frame: Frame) -> Value:
@@ -152,7 +157,9 @@ class State(ABC):
         merged = {}
         for name in {name: None for each in outcomes for name in each.variables}:
             values = [each.variables.get(name, UNBOUND) for each in outcomes]
-            if not frame.outer and any(value is UNBOUND for value in values):
+            if all(value is values[0] for value in values):
+                values = values[:1]
+            elif not frame.outer and any(value is UNBOUND for value in values):
                 frame.variables.pop(name, None)
                 values.append(self.look_up(name, frame))
             merged[name] = either(values)

@@ -1,7 +1,7 @@
 """Follow statements in the order in which they run."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from auditor.inputs.python.calls import Calls
@@ -9,6 +9,7 @@ from auditor.inputs.python.expressions import ENVIRON
 from auditor.inputs.python.finder import Module
 from auditor.inputs.python.handlers import Handler, kinds_caught, kinds_of, name_of
 from auditor.inputs.python.loads import Chance
+from auditor.inputs.python.names import Code
 from auditor.inputs.python.operations import binary
 from auditor.inputs.python.scopes import Frame, Leaving
 from auditor.inputs.python.source import ImportStatement
@@ -29,7 +30,8 @@ from auditor.inputs.python.values import (
 )
 
 _MOST_ROUNDS = 16
-"""Of a ``while`` loop."""
+"""Of a ``while`` loop. A ``for`` loop with more items than this is a long one."""
+_FIRST_ROUNDS = 3
 
 
 class Statements(Calls):
@@ -63,6 +65,7 @@ class Statements(Calls):
 
     def _bind_name(self, name: str, value: Value, frame: Frame) -> None:
         if name in frame.global_names:
+            self.process.changes += 1
             frame.home.set(name, either([self.look_up(name, frame), value]) if self.doubts else value)
         else:
             frame.variables[name] = value
@@ -71,6 +74,7 @@ class Statements(Calls):
         if isinstance(owner, Object):
             owner.attributes[name] = either([owner.find(name), value]) if self.doubts else value
         elif isinstance(owner, Module):
+            self.process.changes += 1
             self.globals_of(owner).set(name, UNKNOWN if self.doubts else value)
 
     def _set_item(self, whole: Value, index: Value, value: Value) -> None:
@@ -99,6 +103,11 @@ class Statements(Calls):
     def _run_AugAssign(self, node: ast.AugAssign, frame: Frame) -> None:
         values = self.evaluate(node.target, frame), self.evaluate(node.value, frame)
         self.assign(node.target, spread(partial(binary, type(node.op)), *values), frame)
+
+    def _run_Delete(self, node: ast.Delete, frame: Frame) -> None:
+        for target in node.targets:
+            if isinstance(target, ast.Subscript) and self.evaluate(target.value, frame) == ENVIRON:
+                self.process.unset_variable(self.evaluate(target.slice, frame))
 
     def _run_Global(self, node: ast.Global, frame: Frame) -> None:
         frame.global_names.update(node.names if frame.outer else ())
@@ -201,9 +210,21 @@ class Statements(Calls):
             named = either(each for each in choices(item) if each is not UNKNOWN)
             return self.fork([partial(round_, named), lambda: None], frame, self._doubt(node.iter, frame))
 
-        items = items_of(self.evaluate(node.iter, frame))
-        rounds = [partial(perhaps_round if UNKNOWN in choices(item) else round_, item) for item in items]
+        items = self._items_worth_a_round(items_of(self.evaluate(node.iter, frame)), node, frame)
+        rounds = (partial(perhaps_round if UNKNOWN in choices(item) else round_, item) for item in items)
         return self._loop(rounds, node.orelse, frame)
+
+    def _items_worth_a_round(self, items: list[Value], node: ast.For, frame: Frame) -> Iterator[Value]:
+        """If the first rounds of a long loop change nothing, and no load can depend on it, the rest are one unknown."""
+        changes = self.process.changes
+        yield from items[:_FIRST_ROUNDS]
+        is_idle = (
+            len(items) > _MOST_ROUNDS
+            and self.process.changes == changes
+            and not (frame.seeks_library or frame.home.source.has_openers)
+            and not self.environment.reader.effects(Code(frame.home.module, frame.text_of(node))).may_do_anything
+        )
+        yield from [UNKNOWN] if is_idle else items[_FIRST_ROUNDS:]
 
     def _run_While(self, node: ast.While, frame: Frame) -> Leaving | None:
         def round_() -> Leaving | None:
@@ -214,7 +235,7 @@ class Statements(Calls):
 
         return self._loop([round_] * _MOST_ROUNDS, (), frame)
 
-    def _loop(self, rounds: Sequence[Way], orelse: Sequence[ast.stmt], frame: Frame) -> Leaving | None:
+    def _loop(self, rounds: Iterable[Way], orelse: Sequence[ast.stmt], frame: Frame) -> Leaving | None:
         since, before = len(frame.left), (self.process.chance, self.doubts)
         for round_ in rounds:
             start = len(frame.left), (self.process.chance, self.doubts)

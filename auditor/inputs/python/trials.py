@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
 from auditor.facts.audit import FailedImportFact
@@ -21,9 +23,22 @@ _STARTED = "linkaudit imports "
 _PROGRAM = f"""
 import os, sys
 sys.path[:0] = filter(None, sys.argv[1:2])
-for name in sys.argv[2:]:
+words = sys.argv[2:]
+for verb, name, value in zip(words[::3], words[1::3], words[2::3]):
+    if verb == "set":
+        os.environ[name] = value
+        continue
     os.write(2, ("\\n{_STARTED}%s\\n" % name).encode())
-    __import__(name)
+    if verb == "open":
+        __import__("ctypes").CDLL(name, int(value))
+        continue
+    if value:
+        sys.setdlopenflags(int(value))
+    try:
+        __import__(name)
+    except Exception:
+        if verb == "import":
+            raise
 """
 _MOST_OUTPUT = 1 << 16
 
@@ -68,18 +83,21 @@ class Running:
 
     is_real = True
 
-    def __init__(self, engine: Engine, program: str, folder: str, time_limit: float) -> None:
+    def __init__(self, engine: Engine, simulator: ImportSimulator, folder: str, time_limit: float) -> None:
         self._engine = engine
-        self._command = program, "-B", "-c", _PROGRAM, folder
+        self._simulator = simulator
+        self._command = simulator.program, "-B", "-c", _PROGRAM, folder
         self._time_limit = time_limit
 
     def attempt(self, order: Order) -> Trial:
         from auditor.inputs.recording.audit import replay, run_command
         from auditor.inputs.recording.command import Launch
 
+        acts, plug_ins = self._simulator.rehearse(order)
+        words = [word for act in acts for word in (act.verb, act.name, "" if act.value is None else str(act.value))]
         with tempfile.TemporaryFile() as output:
             launch = Launch(stdout=output, is_unattended=True, time_limit=self._time_limit, name=name_of_order(order))
-            run = run_command(self._engine, [*self._command, *order], launch)
+            run = run_command(self._engine, [*self._command, *words], launch)
             output.seek(max(os.fstat(output.fileno()).st_size - _MOST_OUTPUT, 0))
             text = output.read().decode(errors="replace")
         if run.stopped_by:
@@ -88,6 +106,10 @@ class Running:
         own = [each for each in replayed.processes if run.command in each.recorded.executions]
         children = [each for each in replayed.processes if each not in own and not each.is_plain]
         simulations = [each.simulation for each in (*own, *children)]
+        if own and plug_ins and not run.status:
+            scenario = simulations[0].analysis.scenario
+            with_plug_ins = replace(scenario, steps=(*scenario.steps, *plug_ins))
+            simulations[0] = self._engine.without_variables().simulate(with_plug_ins)
         return Trial(order, simulations, _failure(order, run.status, run.is_overdue, text), replayed.errors)
 
 

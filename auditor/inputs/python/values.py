@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from auditor.inputs.python.names import Code
+
 if TYPE_CHECKING:
     from auditor.inputs.python.scopes import Frame
 
@@ -65,6 +67,10 @@ class Function(Opaque, frozen=True, eq=False):
     """Where it was defined."""
     bound: tuple[Value, ...] = ()
     """Its ``self``, if it is a method."""
+
+    @property
+    def code(self) -> Code:
+        return Code(self.outer.home.module, self.outer.text_of(self.node))
 
     def is_decorated(self, *endings: str) -> bool:
         decorators = getattr(self.node, "decorator_list", ())

@@ -145,3 +145,50 @@ def test_mistakes(env):
     assert "no installed package with native code" in refusal("imports", "--all", "--python", env.folder)
     with pytest.raises(AuditError, match="time limit"):
         audit_imports("app", python=env.folder, run=True, timeout=0)
+
+
+def test_a_run_does_what_the_script_does_to_the_process_and_no_more(env):
+    library = env.library("libearly.so")
+    env.module("pkg/__init__.py")
+    env.module("pkg/part.py", "import os; assert os.environ['CHOICE'] == 'mine'")
+    env.extension("pkg/other")
+    env.module("broken.py", "raise ImportError")
+    script = env.folder / "train.py"
+    script.write_text(
+        f"import ctypes, os\nos.environ['CHOICE'] = 'mine'\nctypes.CDLL({str(library)!r}, ctypes.RTLD_GLOBAL)\n"
+        "from pkg import part, other\ntry:\n    import broken\nexcept ImportError:\n    pass\n"
+        f"open({str(env.folder / 'ran')!r}, 'w')\n"
+    )
+    assert env.predicted(script, run=True) == ["libearly", "other"]
+    assert env.audit(script, run=True).passed
+    assert not (env.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("run", [False, True])
+def test_a_plug_in_is_opened_by_the_call_that_a_profile_names(env, run):
+    env.library("gui/libtoolkit.so")
+    env.extension("gui/widgets", needs=["libtoolkit.so"], runpath="$ORIGIN")
+    env.library("vision/plugins/libscreen.so")
+    env.module("vision/__init__.py", "import os\nos.environ['PLUGINS'] = os.path.dirname(__file__) + '/plugins'")
+    plug_in = "{on-call: App, open: $PLUGINS/lib$KIND.so, by: libtoolkit.so, defaults: {KIND: screen}}"
+    rules = env.write("own.yaml", f"version: 1\nprofiles: [{{module: gui.widgets, plug-ins: [{plug_in}]}}]")
+
+    def opens(*modules, script=None, **options):
+        names = [env.module("../../../main.py", script)] if script else modules
+        return "libscreen" in env.predicted(*names, rules=rules, run=run, **options)
+
+    start = "import os\nfrom gui.widgets import App\n"
+    assert opens("gui.widgets", "vision")
+    assert opens(script=f"{start}import vision\nApp()")
+    assert not opens("gui.widgets")
+    assert not opens("gui.widgets", "vision", env={"KIND": "other"})
+    assert not opens(script=f"{start}App()\nimport vision")
+    assert not opens(script=f"{start}import vision\ndel os.environ['PLUGINS']\nApp()")
+
+
+def test_a_word_in_a_compiled_module_is_not_taken_for_a_file_beside_the_script(env):
+    env.extension("fast", 'const char *word = "data";', imports=["os"])
+    env.extension("heavy")
+    (env.folder / "data.py").write_text("import heavy")
+    (script := env.folder / "main.py").write_text("import fast")
+    assert env.predicted(script) == env.predicted(script, run=True) == ["fast"]

@@ -1,4 +1,4 @@
-"""Comparisons of numbers and versions in a selector, such as ``">=0.3.21,<0.3.27"``."""
+"""Comparisons of numbers and versions, such as ``">=0.3.21,<0.3.27"``."""
 
 import operator
 import re
