@@ -221,3 +221,11 @@
   install:
     env: {pip: rasterio==1.4.3 fiona==1.10.1 numpy==2.4.6}
   healthy: $env/bin/python -c "import rasterio, fiona"
+
+- id: cupy-without-optional-libraries
+  what: CuPy has modules for cuFFT and cuTENSOR, which are not installed, and its import loads neither.
+  source: a stock install
+  install:
+    env: {pip: cupy-cuda12x==13.3.0 numpy==2.2.6 fastrlock==0.8.3}
+  healthy: $env/bin/python -c "import cupy"
+  large: true

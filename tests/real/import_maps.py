@@ -23,7 +23,7 @@ from tests.field.installs import Install, digest
 from tests.support import real
 from tests.support.command import COMMAND
 
-LEAST_LISTED = 0.96  # a floor under today's score, which is short of the goal of 0.98
+LEAST_LISTED = 0.98
 SECONDS = 300
 
 # Dependencies are pinned too, since they are part of each map.
@@ -42,7 +42,7 @@ _TUNING = """
     swiglpk==5.0.13 tifffile==2026.3.3 tokenizers==1.0.1 tqdm==4.70.2 truststore==0.10.5 typing-extensions==4.16.0
     tzdata==2026.6 yarl==1.25.1 z3-solver==5.5.0.0 zope-event==6.2 zope-interface==8.7
 """
-_HELD_OUT = """
+_MORE_TUNING = """
     affine==3.0.1 attrs==26.2.0 av==18.1.1 awkward==2.16.0 awkward-cpp==60 blosc2==4.18.0 boost-histogram==1.8.1
     casadi==3.8.2 cbcbox==2.939 certifi==2026.10.19.post1 cffi==2.1.1 cftime==1.6.7 charset-normalizer==3.5.3
     clarabel==0.11.1 click==8.5.1 click-plugins==1.1.1.2 cligj==0.7.2 cloudpickle==3.1.3 coincurve==21.0.0
@@ -53,6 +53,26 @@ _HELD_OUT = """
     rasterio==1.4.4 regex==2026.12.32 rendercanvas==3.1.2 requests==2.34.2 safetensors==0.8.0 scipy==1.17.1
     setuptools==84.2.1 tables==3.12.0 tcod==21.2.5 threadpoolctl==3.8.0 tiktoken==0.14.0 typing-extensions==4.16.0
     urllib3==2.8.1 uvloop==0.24.0 wgpu==0.33.0
+"""
+_HELD_OUT = """
+    absl-py==2.5.1 apsw==3.55.0.0 astropy==8.0.3 astropy-iers-data==0.2026.12.28.0.32.20 bcrypt==5.1.0 biopython==1.89
+    bottleneck==1.6.1 brotli==1.2.1 capstone==5.0.9 certifi==2026.10.19.post1 cffi==2.1.1 clarabel==0.11.1
+    cloudpickle==3.1.3 confluent-kafka==2.16.2 cramjam==2.15.1 cvxpy==1.10.0 cytoolz==1.2.0 dnspython==2.9.2
+    ecos==2.0.14 fastavro==1.16.0 flatbuffers==26.12.11 formulaic==1.2.2 glfw==2.11.1 gmpy2==2.3.2 healpy==1.20.1
+    highspy==1.16.1 igraph==1.0.0 imagecodecs==2026.3.6 immutabledict==4.3.1 interface-meta==2.0.1 jinja2==3.1.6
+    joblib==1.6.0 libcst==1.10.0 lmdb==3.1.0 lxml==6.2.1 lz4==4.4.5 manifold3d==4.0.0 mapbox-earcut==2.1.0
+    markupsafe==3.0.4 ml-dtypes==0.7.0 mmh3==5.3.2 mujoco==4.2.0 mujoco-core==4.2.0 mujoco-studio==4.2.0
+    mujoco-studio-wasm==4.2.0 narwhals==2.31.0 networkx==3.6.1 numkong==7.8.7 numpy==2.4.6 onnxruntime==1.32.0
+    ortools==9.15.6755 osqp==1.1.3 packaging==26.4 pandas==3.1.2 patsy==1.0.3 pikepdf==10.21.0 pillow==13.0.0
+    pillow-heif==1.9.0 plyvel==1.5.1 polars==2.2.0 polars-runtime-32==2.2.0 protobuf==6.33.6 psutil==7.2.2
+    pybullet==3.2.7 pycares==5.2.1 pyclipper==1.4.0 pycparser==3.12 pyedflib==0.1.42 pyerfa==2.0.1.5 pyfftw==0.15.1
+    pymongo==4.20.3 pymupdf==2.2 pymupdf-layout==2.2 pymupdf4llm==2.2 pyogrio==0.13.0 pyopengl==4.0.0 pysam==0.24.1
+    python-dateutil==4.0.0 python-flint==0.9.0 python-rapidjson==1.26 pyvips==2.1.0 pyvips-binary==8.18.7
+    pyyaml==6.0.5 qdldl==0.1.9.post1 rawpy==0.28.0 rustworkx==0.18.1 scipy==1.17.1 scs==3.4.0 setuptools==84.2.1
+    simplejson==4.3.0 soxr==1.2.0 sparsediffpy==0.10.0 spglib==2.8.0 statsmodels==0.15.0 symengine==0.16.0
+    tabulate==0.10.0 texttable==1.7.8 toolz==1.2.0 tqdm==4.70.2 tree-sitter==0.27.0 typing-extensions==4.16.0
+    tzdata==2026.6 ujson==6.1.0 unicorn==2.1.4 usearch==2.26.6 wasmtime==51.0.0 websockets==17.4 wrapt==2.5.2
+    xxhash==4.1.0 zfpy==1.0.1.post0 zstandard==0.26.0
 """
 
 GROUPS = {
@@ -69,14 +89,22 @@ GROUPS = {
             " sentencepiece swiglpk nlopt"  # SWIG
             " PIL.Image psycopg2 numexpr scs"  # C
         ),
-    },
-    "held-out": {
-        Install(pip=" ".join(_HELD_OUT.split())): (
+        Install(pip=" ".join(_MORE_TUNING.split())): (
             " netCDF4 rasterio av uvloop pywt tables blosc2 rapidfuzz psycopg"  # Cython
             " gemmi osqp boost_histogram awkward"  # pybind11 and nanobind
             " tiktoken safetensors clarabel"  # Rust
             " pygit2 curl_cffi coincurve wgpu.backends.wgpu_native tcod pymunk mip.cbc"  # cffi
             " clang.cindex casadi pygame"  # ctypes, SWIG and C
+        ),
+    },
+    "held-out": {
+        Install(pip=" ".join(_HELD_OUT.split())): (
+            " pyogrio fastavro cytoolz pysam pyedflib pyfftw flint symengine imagecodecs plyvel zfpy healpy rawpy"
+            " statsmodels.api astropy.coordinates pyclipper soxr qdldl pikepdf spglib manifold3d mapbox_earcut"
+            " ortools.sat.python.cp_model cvxpy mujoco usearch.index ml_dtypes polars cramjam bcrypt rustworkx libcst"
+            " pycares wasmtime unicorn capstone pymupdf pymongo brotli zstandard lz4.frame rapidjson ujson"
+            " simplejson psutil xxhash mmh3 bottleneck Bio.Align gmpy2 ecos igraph pillow_heif pybullet"
+            " confluent_kafka lmdb apsw tree_sitter"
         ),
     },
 }
@@ -207,7 +235,7 @@ def share_listed(scores):
     return 1 - sum(len(each.missed_files) for each in scores) / max(1, sum(each.mapped for each in scores))
 
 
-def holds_the_floor(scores):
+def meets_the_goal(scores):
     return share_listed(scores) >= LEAST_LISTED and not any(getattr(each, kind) for each in scores for kind in _FATAL)
 
 
@@ -227,8 +255,8 @@ def totals(scores):
         lines.append(f"{kind.replace('_', ' ')}: {sum(counts)} in {len(counts)} packages")
     lines.append(f"possible in vain: {sum(each.needless for each in scores)}")
     lines.append(f"audits that did not pass: {sum(bool(each.complaint) for each in scores)}")
-    outcome = "holds" if holds_the_floor(scores) else "is broken"
-    return "\n".join([*lines, f"The floor ({LEAST_LISTED:.0%} listed, and no grave miss) {outcome}."])
+    outcome = "is met" if meets_the_goal(scores) else "is missed"
+    return "\n".join([*lines, f"The goal ({LEAST_LISTED:.0%} listed, and no grave miss) {outcome}."])
 
 
 def main(arguments):
@@ -242,7 +270,7 @@ def main(arguments):
             scores.append(score(module, install))
             print(describe(scores[-1]), flush=True)
     print(f"\n{totals(scores)}")
-    return 0 if holds_the_floor(scores) else 1
+    return 0 if meets_the_goal(scores) else 1
 
 
 if __name__ == "__main__":

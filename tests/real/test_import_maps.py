@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.real.import_maps import GROUPS, describe, holds_the_floor, packages, score, totals
+from tests.real.import_maps import GROUPS, describe, meets_the_goal, packages, score, totals
 
 pytestmark = pytest.mark.real
 
@@ -16,4 +16,4 @@ def test_there_are_enough_packages_and_a_third_is_held_out():
 @pytest.mark.parametrize("group", GROUPS)
 def test_predictions_match_the_real_maps(group):
     scores = [score(module, install) for module, install in packages(group).items()]
-    assert holds_the_floor(scores), "\n".join([*map(describe, scores), totals(scores)])
+    assert meets_the_goal(scores), "\n".join([*map(describe, scores), totals(scores)])

@@ -8,6 +8,8 @@ from auditor.inputs.python.files import Files
 from auditor.inputs.python.finder import Finder, Module
 
 _NAME = re.compile(rb"\0([A-Za-z_][\w.]{1,200}+)(?=\0)")
+_IMPORT_IN_CODE = re.compile(rb"import ([\w.]++(?:, *[\w.]++)*+)")
+_IMPORTERS = ("PyImport_", "PyCapsule_Import", "PyRun_")
 _MERE_WORDS = {"code", "profile", "readline", "test", "this", "trace", "turtle"}
 """These are far more often the names of attributes than of modules."""
 _STANDARD = sys.stdlib_module_names - _MERE_WORDS
@@ -26,14 +28,18 @@ def hides_imports(files: Files, module: Module) -> bool:
 
 
 def imports_of(module: Module, finder: Finder, top_level: set[str]) -> Iterator[tuple[Module, bool]]:
-    """Each module, and whether it is certain. In Cython, the dotted name of another compiled module is a cimport.
+    """Each module, and whether it is certain.
 
-    Any other name may be imported later, or be a mere word.
+    Since release 3.2, Cython packs all names but those that it cimports, so the dotted name of another compiled module
+    is certain. Any other name may be imported later or optionally, or be a mere word.
     """
     file = finder.files.elf(module.path)
-    if file is None or not any(name.startswith(("PyImport_", "PyCapsule_Import")) for name in file.symbols.imports):
+    if file is None or not any(name.startswith(_IMPORTERS) for name in file.symbols.imports):
         return
-    is_cython = hides_imports(finder.files, module)
+    if any(name.startswith("PyRun_") for name in file.symbols.imports):
+        lists = (names.decode().replace(",", " ").split() for names in file.constants.findall(_IMPORT_IN_CODE))
+        yield from ((found, False) for names in lists for name in names for found in finder.lineage(name))
+    is_packed = hides_imports(finder.files, module) and b"\0cline_in_traceback\0" not in file.constants
     for name in dict.fromkeys(map(bytes.decode, file.constants.findall(_NAME))):
         if (name.endswith("_CAPI") and "." in name) or name.partition(".")[0] in _STANDARD:
             yield from ((found, False) for found in finder.lineage(name))
@@ -41,5 +47,5 @@ def imports_of(module: Module, finder: Finder, top_level: set[str]) -> Iterator[
             lineage = finder.lineage(name)
             is_whole = lineage[-1].name == name
             if is_whole or "." in lineage[-1].name or name.endswith("_API"):
-                certain = is_cython and is_whole and "." in name and lineage[-1].kind == "extension"
+                certain = is_packed and is_whole and "." in name and lineage[-1].kind == "extension"
                 yield from ((found, certain) for found in lineage)

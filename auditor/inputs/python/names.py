@@ -39,8 +39,8 @@ class Names:
         return self._read(path if name in self.finder.files.listing(folder).files else "")
 
     def cython_sources(self, module: Module) -> list[Source]:
-        """The ``.pyx`` file beside an extension module, and the files that it includes."""
-        sources = [self.beside(f"{module.stem}.pyx")]
+        """The ``.pyx`` file or its template beside an extension module, and the files that it includes."""
+        sources = [self.beside(module.stem + suffix) for suffix in (".pyx", ".in.pyx", ".pyx.in", ".pyx.tp")]
         for source in sources:
             included = (self.beside(f"{module.folder}/{name}") for name in _INCLUDE.findall(source.text))
             sources += (each for each in included if each not in sources)

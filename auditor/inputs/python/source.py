@@ -192,9 +192,9 @@ class Source:
         return imports_in(self.text if is_whole else "\n".join(texts))
 
     def definition(self, name: str, method: bool = False) -> str | None:
-        """The text of a function, or of a class's constructor. One at the top level is preferred."""
-        if (start := self._find(f"\ndef {name}(")) >= 0:
-            return _block(self.text, start + 1)
+        """The text of a function, or of a class's constructor. The last at the top level is preferred."""
+        if starts := list(self._occurrences(f"\ndef {name}(")):
+            return _block(self.text, starts[-1] + 1)
         if (start := self._find(f" def {name}(")) >= 0:
             block = _block(self.text, start + 1)
             return block if method == bool(_METHOD.match(block)) else None

@@ -42,6 +42,7 @@ _CONSTANTS: dict[str, Value] = {
     "sys.maxsize": 2**63 - 1,
     "typing.TYPE_CHECKING": False,
 }
+_MOST_WALKED = 256
 _ANSWERS = {"platform.system": "Linux", "platform.python_implementation": "CPython"}
 _PRESENT = {"sys.getdlopenflags", "sys.setdlopenflags", "os.fspath", "os.uname", "ctypes.CDLL", "os.fork"}
 _ABSENT = {"sys.frozen", "sys._MEIPASS", "sys.pypy_version_info", "sys.getwindowsversion", "os.add_dll_directory"}
@@ -135,6 +136,7 @@ class StandardLibrary:
             "os.path.isfile": partial(self._test, files.root.is_file),
             "os.path.isdir": partial(self._test, files.root.is_folder),
             "os.listdir": _if_known(self._names_in),
+            "os.walk": _if_known(self._walk),
             **dict.fromkeys(("glob.glob", "glob.iglob"), _on_text(self._glob)),
             "ctypes.util.find_library": _if_known(libraries.find_library),
             "importlib.util.find_spec": _if_known(self._spec),
@@ -165,6 +167,8 @@ class StandardLibrary:
         if name in ("resolve", "absolute", "expanduser"):
             whole = self.functions["os.path.realpath" if name == "resolve" else "os.path.abspath"]
             return partial(lambda *_: PurePosixPath(whole(path)))
+        if name == "rglob":
+            return partial(_if_known(self._matches_below), path)
         if name in ("glob", "iterdir"):
             return partial(lambda pattern="*": list(map(PurePosixPath, self._glob(f"{path}/{text_of(pattern)}"))))
         return UNKNOWN
@@ -184,6 +188,20 @@ class StandardLibrary:
 
     def _names_in(self, folder: Value) -> list[str]:
         return [os.path.basename(path) for path in self._files.glob(self._absolute(text_of(folder)), "*")]
+
+    def _walk(self, top: Value) -> Value:
+        rows, pending = [], [self._absolute(text_of(top))]
+        for folder in pending:
+            files, folders, links = self._files.listing(folder)
+            rows.append((folder, sorted(folders), sorted(files)))
+            pending += (f"{folder}/{name}" for name in sorted(folders - links))
+            if len(pending) > _MOST_WALKED:
+                return UNKNOWN
+        return rows
+
+    def _matches_below(self, top: PurePosixPath, pattern: str) -> Value:
+        found = (self._files.glob(folder, pattern) for folder, _, _ in self._walk(top))
+        return [PurePosixPath(path) for paths in found for path in paths]
 
     def _glob(self, pattern: str) -> Value:
         if HOLE in pattern or "**" in pattern or pattern.count("*") > 4:

@@ -161,6 +161,14 @@ def test_the_source_beside_a_cython_module_is_read(env):
     assert env.predicted("app") == ["app", "heavy"]
 
 
+@pytest.mark.parametrize(("unpacked", "expected"), [("", "core"), ("cline_in_traceback", "core?")])
+def test_a_name_in_a_cython_module_is_a_cimport_only_where_other_names_are_packed(env, unpacked, expected):
+    env.module("heavy/__init__.py")
+    env.extension("heavy/core")
+    env.extension("app", f'const char *names[] = {{"cython_runtime", "{unpacked}"}};', imports=["heavy.core"])
+    assert env.predicted("app") == ["app", expected]
+
+
 def test_a_submodule_that_would_bring_a_new_library_is_possible(env):
     env.module("app/__init__.py")
     env.extension("app/plain")

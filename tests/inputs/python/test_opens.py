@@ -16,6 +16,14 @@ WAYS = {
     "stem passed": "def load(name):\n    return ctypes.CDLL(f'{here}/lib/lib{name}.so')\nlib = load('core')",
     "glob": "for path in glob.glob(here + '/lib/libco*'):\n    ctypes.CDLL(path)",
     "another module finds it": "from .where import find\nlib = ctypes.CDLL(find())",
+    "walk": "for folder, _, names in os.walk(here):\n    if 'libcore.so' in names: ctypes.CDLL(folder + '/libcore.so')",
+    "rglob": "for path in pathlib.Path(here).rglob('libco*'):\n    ctypes.CDLL(str(path))",
+    "overloaded": """
+        def load(name: int): ...
+        def load(name):
+            return ctypes.CDLL(f'{here}/lib/{name}')
+        load('libcore.so')
+    """,
     "if it exists": "path = here + '/lib/libcore.so'\nif os.path.exists(path):\n    ctypes.CDLL(path)",
     "cached": """
         handle = None
