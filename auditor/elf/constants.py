@@ -56,7 +56,11 @@ class Constants:
 
     def findall(self, pattern: re.Pattern[bytes]) -> list[bytes]:
         """Every match of a pattern. This is many times slower than a search for fixed text."""
-        return [found for start, end in self._ranges for found in pattern.findall(self._image[start:end])]
+        return [found for part in self.whole() for found in pattern.findall(part)]
+
+    def whole(self) -> Iterator[bytes]:
+        """All the constants, in as many parts as the file has them."""
+        return (self._image[start:end] for start, end in self._ranges)
 
     @cached_property
     def _ranges(self) -> list[tuple[int, int]]:

@@ -54,25 +54,26 @@ _MORE_TUNING = """
     setuptools==84.2.1 tables==3.12.0 tcod==21.2.5 threadpoolctl==3.8.0 tiktoken==0.14.0 typing-extensions==4.16.0
     urllib3==2.8.1 uvloop==0.24.0 wgpu==0.33.0
 """
+_LAST_TUNING = """
+    bottleneck==1.6.1 fastavro==1.16.0 formulaic==1.2.2 glfw==2.11.1 gmpy2==2.3.2 interface-meta==2.0.1 mujoco==4.2.0
+    mujoco-core==4.2.0 mujoco-studio==4.2.0 mujoco-studio-wasm==4.2.0 narwhals==2.31.0 numpy==2.4.6 packaging==26.4
+    pandas==3.1.2 patsy==1.0.3 pyedflib==0.1.42 pyopengl==4.0.0 pysam==0.24.1 python-dateutil==4.0.0 scipy==1.17.1
+    statsmodels==0.15.0 symengine==0.16.0 typing-extensions==4.16.0 tzdata==2026.6 websockets==17.4 wrapt==2.5.2
+"""
 _HELD_OUT = """
-    absl-py==2.5.1 apsw==3.55.0.0 astropy==8.0.3 astropy-iers-data==0.2026.12.28.0.32.20 bcrypt==5.1.0 biopython==1.89
-    bottleneck==1.6.1 brotli==1.2.1 capstone==5.0.9 certifi==2026.10.19.post1 cffi==2.1.1 clarabel==0.11.1
-    cloudpickle==3.1.3 confluent-kafka==2.16.2 cramjam==2.15.1 cvxpy==1.10.0 cytoolz==1.2.0 dnspython==2.9.2
-    ecos==2.0.14 fastavro==1.16.0 flatbuffers==26.12.11 formulaic==1.2.2 glfw==2.11.1 gmpy2==2.3.2 healpy==1.20.1
-    highspy==1.16.1 igraph==1.0.0 imagecodecs==2026.3.6 immutabledict==4.3.1 interface-meta==2.0.1 jinja2==3.1.6
-    joblib==1.6.0 libcst==1.10.0 lmdb==3.1.0 lxml==6.2.1 lz4==4.4.5 manifold3d==4.0.0 mapbox-earcut==2.1.0
-    markupsafe==3.0.4 ml-dtypes==0.7.0 mmh3==5.3.2 mujoco==4.2.0 mujoco-core==4.2.0 mujoco-studio==4.2.0
-    mujoco-studio-wasm==4.2.0 narwhals==2.31.0 networkx==3.6.1 numkong==7.8.7 numpy==2.4.6 onnxruntime==1.32.0
-    ortools==9.15.6755 osqp==1.1.3 packaging==26.4 pandas==3.1.2 patsy==1.0.3 pikepdf==10.21.0 pillow==13.0.0
-    pillow-heif==1.9.0 plyvel==1.5.1 polars==2.2.0 polars-runtime-32==2.2.0 protobuf==6.33.6 psutil==7.2.2
-    pybullet==3.2.7 pycares==5.2.1 pyclipper==1.4.0 pycparser==3.12 pyedflib==0.1.42 pyerfa==2.0.1.5 pyfftw==0.15.1
-    pymongo==4.20.3 pymupdf==2.2 pymupdf-layout==2.2 pymupdf4llm==2.2 pyogrio==0.13.0 pyopengl==4.0.0 pysam==0.24.1
-    python-dateutil==4.0.0 python-flint==0.9.0 python-rapidjson==1.26 pyvips==2.1.0 pyvips-binary==8.18.7
-    pyyaml==6.0.5 qdldl==0.1.9.post1 rawpy==0.28.0 rustworkx==0.18.1 scipy==1.17.1 scs==3.4.0 setuptools==84.2.1
-    simplejson==4.3.0 soxr==1.2.0 sparsediffpy==0.10.0 spglib==2.8.0 statsmodels==0.15.0 symengine==0.16.0
-    tabulate==0.10.0 texttable==1.7.8 toolz==1.2.0 tqdm==4.70.2 tree-sitter==0.27.0 typing-extensions==4.16.0
-    tzdata==2026.6 ujson==6.1.0 unicorn==2.1.4 usearch==2.26.6 wasmtime==51.0.0 websockets==17.4 wrapt==2.5.2
-    xxhash==4.1.0 zfpy==1.0.1.post0 zstandard==0.26.0
+    anyio==4.17.0 asyncpg==0.32.0 bitarray==3.13.0 blis==1.3.4 cartopy==0.26.0 cbor2==6.4.0 certifi==2026.10.19.post1
+    cffi==2.1.1 cloudpickle==3.1.3 contourpy==1.3.3 cramjam==2.15.1 cryptography==51.0.1 cycler==0.12.1 daqp==0.12.1
+    embreex==4.4.0.post1 ephem==4.2.1 fastparquet==2026.11.0 fonttools==4.69.1 freetype-py==2.5.1 fsspec==2026.9.0
+    google-re2==1.1.20261208 h3==4.5.1 hiredis==3.5.0 hmmlearn==0.3.3 httptools==0.9.0 idna==3.22 isal==1.9.1
+    jellyfish==1.3.0 joblib==1.6.0 kiwisolver==1.5.1 kornia-rs==0.2.0 levenshtein==0.28.0 marisa-trie==1.4.2
+    matplotlib==3.11.2 mdtraj==1.11.1.post2 miniaudio==1.73 ml-dtypes==0.7.0 msgpack==1.2.4 msgspec==0.23.0
+    narwhals==2.31.0 numcodecs==0.16.6 numpy==2.4.6 onnx==1.24.0 opencc==1.4.2 oracledb==26.2.0 packaging==26.4
+    pandas==3.1.2 pedalboard==0.9.26 pendulum==3.3.0 pillow==13.0.0 piqp==0.8.2 protobuf==7.37.1 pyahocorasick==2.3.1
+    pyamg==5.4.1 pycocotools==2.0.11 pycparser==3.12 pycurl==7.49.1 pyinstrument==5.1.4 pymssql==2.6.1
+    pyparsing==3.3.4 pyproj==3.7.2 pyroaring==1.2.0 pyscipopt==6.3.0 pyshp==3.2.1 python-dateutil==4.0.0
+    quadprog==0.1.14 rapidfuzz==4.0.1 rdkit==2026.9.3 rpds-py==2026.9.1 ruamel-yaml==0.19.1 scikit-learn==1.9.1
+    scipy==1.17.1 setproctitle==1.3.8 sgp4==2.27 shapely==2.2.0 sqlalchemy==2.1.10 srsly==3.0.1 tensorstore==0.1.87
+    threadpoolctl==3.8.0 typing-extensions==4.16.0 tzdata==2026.6 uharfbuzz==0.57.0 ujson==5.13.0 watchfiles==1.3.0
 """
 
 GROUPS = {
@@ -96,15 +97,15 @@ GROUPS = {
             " pygit2 curl_cffi coincurve wgpu.backends.wgpu_native tcod pymunk mip.cbc"  # cffi
             " clang.cindex casadi pygame"  # ctypes, SWIG and C
         ),
+        Install(pip=" ".join(_LAST_TUNING.split())): "statsmodels.api symengine mujoco gmpy2 pysam fastavro pyedflib",
     },
     "held-out": {
         Install(pip=" ".join(_HELD_OUT.split())): (
-            " pyogrio fastavro cytoolz pysam pyedflib pyfftw flint symengine imagecodecs plyvel zfpy healpy rawpy"
-            " statsmodels.api astropy.coordinates pyclipper soxr qdldl pikepdf spglib manifold3d mapbox_earcut"
-            " ortools.sat.python.cp_model cvxpy mujoco usearch.index ml_dtypes polars cramjam bcrypt rustworkx libcst"
-            " pycares wasmtime unicorn capstone pymupdf pymongo brotli zstandard lz4.frame rapidjson ujson"
-            " simplejson psutil xxhash mmh3 bottleneck Bio.Align gmpy2 ecos igraph pillow_heif pybullet"
-            " confluent_kafka lmdb apsw tree_sitter"
+            " asyncpg httptools watchfiles rpds msgspec fastparquet numcodecs pyroaring bitarray Levenshtein jellyfish"
+            " blis.py srsly pycocotools.mask cartopy.crs h3 sgp4.api mdtraj rdkit.Chem opencc pycurl hiredis oracledb"
+            " pymssql sqlalchemy pyinstrument kornia_rs onnx tensorstore pyscipopt daqp piqp quadprog pyamg"
+            " hmmlearn.hmm pedalboard miniaudio freetype uharfbuzz embreex.rtcore_scene setproctitle ahocorasick"
+            " marisa_trie re2 isal.igzip pendulum cbor2 ephem"
         ),
     },
 }

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
 from auditor.errors import UsageError
-from auditor.inputs.python.scripts import is_script
 from auditor.inputs.python.simulator import ImportSimulator
 from auditor.inputs.python.trials import Method, Order, Reading, Running, Trial, name_of_order
 from auditor.inputs.python.verdicts import import_rules, pair_findings, report_on
@@ -35,7 +34,7 @@ def audit_modules(engine: Engine, request: ImportRequest) -> Report:
     simulator, names = _checked(engine, request)
     method: Method = Reading(simulator)
     if request.run:
-        folder = next((os.path.dirname(os.path.abspath(name)) for name in names if is_script(name)), "")
+        folder = next((os.path.dirname(os.path.abspath(name)) for name in names if simulator.is_script(name)), "")
         method = Running(engine, simulator, folder, request.time_limit)
     if request.any_order or request.whole_environment:
         names = _unique(each for name in names for each in _imports_of(simulator, name))
@@ -79,7 +78,7 @@ def _modules_named(simulator: ImportSimulator, name: str) -> Sequence[str]:
 
 def _imports_of(simulator: ImportSimulator, name: str) -> Sequence[str]:
     """A script has no orders. Its imports stand for it."""
-    return simulator.imports_of_script(name) if is_script(name) else [name]
+    return simulator.imports_of_script(name) if simulator.is_script(name) else [name]
 
 
 def _unique(names: Iterable[str]) -> Order:
@@ -122,8 +121,8 @@ def _every_pair(engine: Engine, method: Method, names: Order) -> Report:
         raise UsageError("nothing to audit: the environment has no installed package with native code")
     alone = [method.attempt((name,)) for name in engine.progress(names)]
     working = [trial for trial in alone if not trial.failure]
-    pairs = may_conflict(footprints_of(working), method.is_real)
-    together = [method.attempt(order) for pair in engine.progress(pairs) for order in (pair, pair[::-1])]
+    pairs = list(may_conflict(footprints_of(working), method.is_real))
+    together = list(map(method.attempt, engine.progress(pairs)))
     found = pair_findings(engine, alone, together)
     rules = import_rules(found)
     trials = [*alone, *(trial for trial in together if found[trial.order])]

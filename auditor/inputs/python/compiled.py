@@ -4,6 +4,8 @@ import re
 import sys
 from collections.abc import Iterator
 
+from auditor.elf.file import ElfFile
+from auditor.inputs.python import cython
 from auditor.inputs.python.files import Files
 from auditor.inputs.python.finder import Finder, Module
 
@@ -21,10 +23,15 @@ def is_extension(files: Files, path: str) -> bool:
     return file is not None and file.is_python_module(path)
 
 
-def hides_imports(files: Files, module: Module) -> bool:
-    """Cython packs or compresses the names of the modules that it imports, except those that it cimports."""
-    file = files.elf(module.path)
-    return file is not None and b"cython_runtime" in file.constants
+def packed_imports(files: list[ElfFile], finder: Finder, top_level: set[str]) -> Iterator[Module]:
+    """The modules that some packed Cython modules may import."""
+    known = sorted(top_level | _STANDARD)
+    for file in files:
+        for name in cython.mentioned(known, cython.identifiers(file)):
+            yield from (lineage := finder.lineage(name))
+            if lineage and lineage[-1].name != name:
+                children = finder.names_in(lineage[-1].folders, f"{lineage[-1].name}.")
+                yield from finder.lineage(max(filter(name.startswith, children), key=len, default=""))
 
 
 def imports_of(module: Module, finder: Finder, top_level: set[str]) -> Iterator[tuple[Module, bool]]:
@@ -39,7 +46,7 @@ def imports_of(module: Module, finder: Finder, top_level: set[str]) -> Iterator[
     if any(name.startswith("PyRun_") for name in file.symbols.imports):
         lists = (names.decode().replace(",", " ").split() for names in file.constants.findall(_IMPORT_IN_CODE))
         yield from ((found, False) for names in lists for name in names for found in finder.lineage(name))
-    is_packed = hides_imports(finder.files, module) and b"\0cline_in_traceback\0" not in file.constants
+    is_packed = cython.is_packed(file)
     for name in dict.fromkeys(map(bytes.decode, file.constants.findall(_NAME))):
         if (name.endswith("_CAPI") and "." in name) or name.partition(".")[0] in _STANDARD:
             yield from ((found, False) for found in finder.lineage(name))

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from auditor.catalog.profiles import Profile
 from auditor.elf.file import ElfFile
 from auditor.inputs.containers.base import is_named_as_library
-from auditor.inputs.python import compiled
+from auditor.inputs.python import compiled, cython
 from auditor.inputs.python.distributions import Distributions
 from auditor.inputs.python.files import Files
 from auditor.inputs.python.finder import Finder, Module
@@ -18,6 +18,8 @@ from auditor.inputs.python.profiled import Profiles
 from auditor.inputs.python.reader import Reader
 from auditor.inputs.python.searchpath import SearchPath
 from auditor.inputs.python.standard import StandardLibrary
+
+_MOST_UNPACKED = 16
 
 
 class Environment:
@@ -56,6 +58,7 @@ class Environment:
         """Those that were followed and changed nothing, each with the modules that it found imported already."""
         self.tested_variables: set[str] = set()
         self.compiled_imports = cache(self._compiled_imports)
+        self.hidden_imports = cache(self._hidden_imports)
 
     def watch_calls(self) -> bool:
         """Start to look for calls into libraries too, which takes longer. False if this was on already."""
@@ -83,12 +86,17 @@ class Environment:
         sites = [folder for folder in folders if not self.names.is_standard_path(f"{folder}/")]
         return self.finder.names_in(sites, "") | self.finder.path.redirects.keys()
 
-    def hidden_requirements(self, project: Module, members: list[Module]) -> Iterable[Module]:
-        """The compiled packages that a project's Cython modules may import without a trace."""
-        extensions = (member for member in members if member.kind == "extension")
-        if any(compiled.hides_imports(self.files, extension) for extension in extensions):
-            return self._distributions.compiled_requirements(project)
-        return ()
+    def _hidden_imports(self, project: Module, extensions: tuple[Module, ...]) -> list[Module]:
+        """What a project's Cython modules may import without a plain trace.
+
+        Unpacking takes time, and a project with many such modules has Python code that shows what it needs.
+        """
+        files = [file for each in extensions if (file := self.files.elf(each.path)) and cython.is_cython(file)]
+        if not files:
+            return []
+        packed = list(filter(cython.is_packed, files)) if len(files) <= _MOST_UNPACKED else []
+        named = compiled.packed_imports(packed, self.finder, self._installed_names)
+        return list(dict.fromkeys([*self._distributions.compiled_requirements(project), *named]))
 
     def extensions(self, modules: Iterable[Module], without: Container[str]) -> Iterator[tuple[str, ElfFile]]:
         """The extension modules in the projects of some imported modules."""

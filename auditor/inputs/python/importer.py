@@ -9,9 +9,10 @@ from auditor.inputs.python.finder import Module
 from auditor.inputs.python.handlers import Handler
 from auditor.inputs.python.modules import Modules
 from auditor.inputs.python.process import Act
-from auditor.inputs.python.state import STEPS_PER_STATEMENT
 from auditor.inputs.python.values import UNKNOWN, Function, Object, Raised
 from auditor.model.scenario import Load
+
+_STEPS_FOR_A_SURVEY = 600
 
 
 class Importer(Modules):
@@ -61,10 +62,11 @@ class Importer(Modules):
         loads.first_use = "unknown"
         for label, modules in self._by_label().items():
             for project, members in environment.projects(modules).items():
-                for required in environment.hidden_requirements(project, members):
+                extensions = tuple(each for each in members if each.kind == "extension")
+                for required in environment.hidden_imports(project, extensions):
                     with self._possibly(label):
                         self.run_modules([required])
-                for member in members:
+                for member in (each for each in members if environment.names.source(each).has_openers):
                     self._survey(member, label)
         return dict(self._add_unreached(is_runtime))
 
@@ -72,12 +74,12 @@ class Importer(Modules):
         """Follow the functions that may open a library, with unknown arguments, in case they run unseen."""
         home = self.globals_of(module)
         self.process.is_surveying = True
-        for offset in home.source.opening_definitions() if home.source.has_openers else ():
+        for offset in home.source.opening_definitions():
             if offset not in home.bound:
                 self.catch_up(home, offset)
             for function in _functions(home.bound[offset].values()):
                 if function.node not in self.followed and self.environment.reader.opens(function.code):
-                    self.steps_left = STEPS_PER_STATEMENT
+                    self.steps_left = _STEPS_FOR_A_SURVEY
                     with self._possibly(label):
                         self.follow(function, [], {"": UNKNOWN}, function.outer)
         self.process.is_surveying = False

@@ -131,14 +131,17 @@ def interacting(footprints: Mapping[str, Footprint], even_inline: bool) -> list[
     ]
 
 
-def may_conflict(footprints: Mapping[str, Footprint], even_inline: bool) -> list[Pair]:
-    """The pairs that can have a finding, in a process of their own, which neither has alone."""
-    steered = _steered(footprints, even_inline)
-    return [
-        (one, other)
-        for one, other in combinations(footprints, 2)
-        if _affect_each_other(footprints, steered, one, other) or footprints[one].adds_up_with(footprints[other])
-    ]
+def may_conflict(footprints: Mapping[str, Footprint], is_real: bool) -> Iterator[Pair]:
+    """The orders of two modules that can have a finding, in a process of their own, which neither has alone.
+
+    Where reading shows that two only add up, one order stands for both.
+    """
+    steered = _steered(footprints, is_real)
+    for pair in combinations(footprints, 2):
+        if _affect_each_other(footprints, steered, *pair):
+            yield from (pair, pair[::-1])
+        elif footprints[pair[0]].adds_up_with(footprints[pair[1]]):
+            yield from (pair, pair[::-1]) if is_real else [pair]
 
 
 def _steered(footprints: Mapping[str, Footprint], even_inline: bool) -> dict[str, set[str]]:

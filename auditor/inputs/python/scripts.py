@@ -9,10 +9,6 @@ from auditor.inputs.python.files import Files
 from auditor.inputs.python.finder import Module
 
 
-def is_script(name: str) -> bool:
-    return name.endswith(".py")
-
-
 def read_script(files: Files, given: str) -> Module:
     """The script as the module ``__main__``. Raises `UsageError` unless it exists and can be parsed."""
     try:

@@ -24,7 +24,7 @@ from auditor.inputs.python.importer import Importer
 from auditor.inputs.python.interpreter import find_interpreter
 from auditor.inputs.python.loads import Attempt
 from auditor.inputs.python.process import Act
-from auditor.inputs.python.scripts import is_script, read_script
+from auditor.inputs.python.scripts import read_script
 from auditor.inputs.python.searchpath import search_path
 from auditor.model.scenario import Load, Scenario, Step, Unread
 from auditor.text.spelling import unknown
@@ -73,9 +73,13 @@ class ImportSimulator:
     def distributions(self) -> Distributions:
         return Distributions(self._environment.finder)
 
+    def is_script(self, name: str) -> bool:
+        """A name such as ``blis.py`` is a module's only if there is that module, and no such file."""
+        return name.endswith(".py") and (os.path.exists(name) or not self._environment.finder.find(name))
+
     def require(self, name: str) -> None:
         """Raise `UsageError` unless the module can be imported, or the script read. A built-in module has no file."""
-        if is_script(name):
+        if self.is_script(name):
             self._script(name)
             return
         finder = self._environment.finder
@@ -101,8 +105,8 @@ class ImportSimulator:
     def rehearse(self, names: Sequence[str]) -> Rehearsal:
         """What a real run of these modules and scripts must do. Only scripts, and modules with plug-ins, are read."""
         environment = self._environment
-        modules = filter(None, (environment.finder.find(name) for name in names if not is_script(name)))
-        if not any(map(is_script, names)) and not any(map(environment.profiles.plug_ins, modules)):
+        modules = filter(None, (environment.finder.find(name) for name in names if not self.is_script(name)))
+        if not any(map(self.is_script, names)) and not any(map(environment.profiles.plug_ins, modules)):
             return Rehearsal([Act("import", name) for name in names], [])
         process = self._settle(names, unknown_is_global=False)[0].process
         return Rehearsal(process.acts, process.plug_ins)
@@ -123,15 +127,15 @@ class ImportSimulator:
         The first attempt assumes that each load inside ``try`` succeeds, and that it does not matter when a library is
         first called.
         """
-        scripts = [self._script(name) for name in names if is_script(name)]
+        scripts = [self._script(name) for name in names if self.is_script(name)]
         environment = self._beside(scripts[0].folder) if scripts else self._environment
         failing: set[Attempt] = set()
         while True:
             importer = Importer(environment, failing, self._global_names, unknown_is_global)
             importer.start_up()
             for name in names:
-                importer.run_script(self._script(name)) if is_script(name) else importer.import_module(name)
-            importer.use_modules(name for name in names if not is_script(name))
+                importer.run_script(self._script(name)) if self.is_script(name) else importer.import_module(name)
+            importer.use_modules(name for name in names if not self.is_script(name))
             unreached = importer.finish(self._holds_runtime)
             loads = importer.process.loads
             simulation = self._engine.simulate(self._scenario(names, loads.steps, tuple(loads.unread)))

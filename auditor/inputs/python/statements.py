@@ -27,6 +27,7 @@ from auditor.inputs.python.values import (
     either,
     items_of,
     spread,
+    text_of,
 )
 
 _MOST_ROUNDS = 16
@@ -221,7 +222,7 @@ class Statements(Calls):
         is_idle = (
             len(items) > _MOST_ROUNDS
             and self.process.changes == changes
-            and not (frame.seeks_library or frame.home.source.has_openers)
+            and not any(map(_may_name_a_file, items))
             and not self.environment.reader.effects(Code(frame.home.module, frame.text_of(node))).may_do_anything
         )
         yield from [UNKNOWN] if is_idle else items[_FIRST_ROUNDS:]
@@ -356,3 +357,7 @@ class Statements(Calls):
 
 def _leave(how: Leaving) -> Leaving:
     return how
+
+
+def _may_name_a_file(item: Value) -> bool:
+    return isinstance(item, tuple | list) or any(sign in text_of(item) for sign in (".so", "/"))

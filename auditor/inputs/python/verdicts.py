@@ -66,7 +66,11 @@ def _rules_of_pair(first: str, second: str, found: Mapping[Order, list[Finding]]
     """An order is advised if it avoids the worst level of finding that the other has."""
     for level in SEVERITIES:
         forward, backward = (
-            tuple(dict.fromkeys(each.rule for each in found[order] if each.severity == level))
+            tuple(
+                dict.fromkeys(
+                    each.rule for each in found.get(order, found.get(order[::-1], ())) if each.severity == level
+                )
+            )
             for order in ((first, second), (second, first))
         )
         if forward or backward:

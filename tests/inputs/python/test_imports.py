@@ -227,3 +227,9 @@ def test_a_module_that_must_load_and_cannot_is_an_error(env, source):
     env.extension("app/gpu", needs=["libabsent.so.1"])
     assert not env.imports_cleanly("app")
     assert [finding.rule for finding in env.audit("app").failing] == ["library-missing"]
+
+
+def test_a_module_may_be_named_like_a_script(env):
+    env.module("blis/__init__.py")
+    env.extension("blis/py")
+    assert env.predicted("blis.py") == ["py"]
