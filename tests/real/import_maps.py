@@ -55,25 +55,28 @@ _MORE_TUNING = """
     urllib3==2.8.1 uvloop==0.24.0 wgpu==0.33.0
 """
 _LAST_TUNING = """
-    bottleneck==1.6.1 fastavro==1.16.0 formulaic==1.2.2 glfw==2.11.1 gmpy2==2.3.2 interface-meta==2.0.1 mujoco==4.2.0
-    mujoco-core==4.2.0 mujoco-studio==4.2.0 mujoco-studio-wasm==4.2.0 narwhals==2.31.0 numpy==2.4.6 packaging==26.4
-    pandas==3.1.2 patsy==1.0.3 pyedflib==0.1.42 pyopengl==4.0.0 pysam==0.24.1 python-dateutil==4.0.0 scipy==1.17.1
+    blis==1.3.4 bottleneck==1.6.1 cffi==2.1.1 cryptography==51.0.1 daqp==0.12.1 fastavro==1.16.0 formulaic==1.2.2
+    glfw==2.11.1 gmpy2==2.3.2 interface-meta==2.0.1 mujoco==4.2.0 mujoco-core==4.2.0 mujoco-studio==4.2.0
+    mujoco-studio-wasm==4.2.0 narwhals==2.31.0 numpy==2.4.6 oracledb==26.2.0 packaging==26.4 pandas==3.1.2
+    patsy==1.0.3 pycparser==3.12 pyedflib==0.1.42 pyopengl==4.0.0 pysam==0.24.1 python-dateutil==4.0.0 scipy==1.17.1
     statsmodels==0.15.0 symengine==0.16.0 typing-extensions==4.16.0 tzdata==2026.6 websockets==17.4 wrapt==2.5.2
 """
 _HELD_OUT = """
-    anyio==4.17.0 asyncpg==0.32.0 bitarray==3.13.0 blis==1.3.4 cartopy==0.26.0 cbor2==6.4.0 certifi==2026.10.19.post1
-    cffi==2.1.1 cloudpickle==3.1.3 contourpy==1.3.3 cramjam==2.15.1 cryptography==51.0.1 cycler==0.12.1 daqp==0.12.1
-    embreex==4.4.0.post1 ephem==4.2.1 fastparquet==2026.11.0 fonttools==4.69.1 freetype-py==2.5.1 fsspec==2026.9.0
-    google-re2==1.1.20261208 h3==4.5.1 hiredis==3.5.0 hmmlearn==0.3.3 httptools==0.9.0 idna==3.22 isal==1.9.1
-    jellyfish==1.3.0 joblib==1.6.0 kiwisolver==1.5.1 kornia-rs==0.2.0 levenshtein==0.28.0 marisa-trie==1.4.2
-    matplotlib==3.11.2 mdtraj==1.11.1.post2 miniaudio==1.73 ml-dtypes==0.7.0 msgpack==1.2.4 msgspec==0.23.0
-    narwhals==2.31.0 numcodecs==0.16.6 numpy==2.4.6 onnx==1.24.0 opencc==1.4.2 oracledb==26.2.0 packaging==26.4
-    pandas==3.1.2 pedalboard==0.9.26 pendulum==3.3.0 pillow==13.0.0 piqp==0.8.2 protobuf==7.37.1 pyahocorasick==2.3.1
-    pyamg==5.4.1 pycocotools==2.0.11 pycparser==3.12 pycurl==7.49.1 pyinstrument==5.1.4 pymssql==2.6.1
-    pyparsing==3.3.4 pyproj==3.7.2 pyroaring==1.2.0 pyscipopt==6.3.0 pyshp==3.2.1 python-dateutil==4.0.0
-    quadprog==0.1.14 rapidfuzz==4.0.1 rdkit==2026.9.3 rpds-py==2026.9.1 ruamel-yaml==0.19.1 scikit-learn==1.9.1
-    scipy==1.17.1 setproctitle==1.3.8 sgp4==2.27 shapely==2.2.0 sqlalchemy==2.1.10 srsly==3.0.1 tensorstore==0.1.87
-    threadpoolctl==3.8.0 typing-extensions==4.16.0 tzdata==2026.6 uharfbuzz==0.57.0 ujson==5.13.0 watchfiles==1.3.0
+    backports-zstd==1.9.0 certifi==2026.10.19.post1 cf-units==3.3.1 cftime==1.6.7 click==8.5.1 cloudpickle==3.1.3
+    coloredlogs==15.0.2 configobj==5.0.9 contourpy==1.3.3 cvc5==1.5.0 cycler==0.12.1 cypari2==2.2.0 cysignals==1.12.5
+    cysimdjson==26.27 cyvcf2==0.35.1 dnaio==1.2.4 donfig==0.8.1.post1 dtaidistance==2.5.1 ducc0==0.42.0
+    edlib==1.3.9.post1 fastcluster==1.3.0 finufft==2.6.0 fonttools==4.69.1 fugashi==1.5.2 gensim==4.4.0 gsw==3.6.23
+    hdbscan==0.8.44 humanfriendly==10.1 ijson==3.6.0 immutables==0.21 inflate64==1.0.4 isal==1.9.1 jinja2==3.1.6
+    joblib==1.6.0 kiwisolver==1.5.1 kmedoids==0.5.5 lap==0.5.14 markupsafe==3.0.4 matplotlib==3.11.2 meshpy==2026.1.1
+    narwhals==2.31.0 nh3==0.3.8 numpy==2.4.6 packaging==26.4 parasail==1.3.4 pillow==13.0.0 platformdirs==4.16.0
+    pot==0.9.7.post1 primecountpy==0.2.1 psutil==7.2.2 pybigwig==0.3.30 pyfastx==2.3.1 pyfqmr==0.5.0 pyhmmer==0.12.3
+    pykdtree==1.4.3 pylibjpeg-openjpeg==2.6.0 pymcubes==0.1.6 pyopencl==2026.1.5 pyparsing==3.3.4 pyproj==3.7.2
+    pyresample==1.35.0 pystemmer==3.1.0 python-dateutil==4.0.0 python-gdcm==3.2.6 python-sat==1.9.dev27
+    pytools==2026.1.1 pyyaml==6.0.5 pyzstd==0.20.1 qoi==0.8.0 samplerate==0.2.4 scikit-learn==1.9.1 scikit-misc==0.5.3
+    scipy==1.17.1 selectolax==1.0.2 shapely==2.2.0 siphash24==1.9 six==1.17.0 smart-open==10.1.0 sqlean-py==3.50.4.5
+    ssh2-python==1.2.0.post1 sudachipy==0.7.0 threadpoolctl==3.8.0 triangle==20250106 typing-extensions==4.16.0
+    tzdata==2026.6 wordcloud==1.9.6 wrapt==2.5.2 xopen==2.1.0 yappi==1.7.6 zlib-ng==1.1.0 zopfli==0.4.3
+    zxing-cpp==3.2.3
 """
 
 GROUPS = {
@@ -97,15 +100,17 @@ GROUPS = {
             " pygit2 curl_cffi coincurve wgpu.backends.wgpu_native tcod pymunk mip.cbc"  # cffi
             " clang.cindex casadi pygame"  # ctypes, SWIG and C
         ),
-        Install(pip=" ".join(_LAST_TUNING.split())): "statsmodels.api symengine mujoco gmpy2 pysam fastavro pyedflib",
+        Install(pip=" ".join(_LAST_TUNING.split())): (
+            " statsmodels.api symengine mujoco gmpy2 pysam fastavro pyedflib blis.py daqp oracledb"
+        ),
     },
     "held-out": {
         Install(pip=" ".join(_HELD_OUT.split())): (
-            " asyncpg httptools watchfiles rpds msgspec fastparquet numcodecs pyroaring bitarray Levenshtein jellyfish"
-            " blis.py srsly pycocotools.mask cartopy.crs h3 sgp4.api mdtraj rdkit.Chem opencc pycurl hiredis oracledb"
-            " pymssql sqlalchemy pyinstrument kornia_rs onnx tensorstore pyscipopt daqp piqp quadprog pyamg"
-            " hmmlearn.hmm pedalboard miniaudio freetype uharfbuzz embreex.rtcore_scene setproctitle ahocorasick"
-            " marisa_trie re2 isal.igzip pendulum cbor2 ephem"
+            " gensim skmisc.loess ot dtaidistance pyfqmr mcubes triangle meshpy.tet pyresample gsw cf_units ducc0"
+            " finufft fastcluster hdbscan kmedoids lap pysat.solvers cvc5 cypari2 primecountpy pyzstd inflate64"
+            " zopfli.zlib qoi openjpeg gdcm pyopencl zxingcpp selectolax.lexbor fugashi sudachipy Stemmer edlib"
+            " parasail pyfastx cyvcf2 pyBigWig pyhmmer dnaio ijson cysimdjson yappi immutables nh3 ssh2.session"
+            " sqlean wordcloud samplerate"
         ),
     },
 }

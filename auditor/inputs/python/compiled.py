@@ -14,6 +14,8 @@ _IMPORT_IN_CODE = re.compile(rb"import ([\w.]++(?:, *[\w.]++)*+)")
 _IMPORTERS = ("PyImport_", "PyCapsule_Import", "PyRun_")
 _MERE_WORDS = {"code", "profile", "readline", "test", "this", "trace", "turtle"}
 """These are far more often the names of attributes than of modules."""
+_IN_EVERY_MODULE = "asyncio.coroutines"
+"""Cython imports it only when asked whether a function is a coroutine."""
 _STANDARD = sys.stdlib_module_names - _MERE_WORDS
 
 
@@ -25,9 +27,10 @@ def is_extension(files: Files, path: str) -> bool:
 
 def packed_imports(files: list[ElfFile], finder: Finder, top_level: set[str]) -> Iterator[Module]:
     """The modules that some packed Cython modules may import."""
-    known = sorted(top_level | _STANDARD)
+    # A short name is too often a part of another, and a whole package would be read for nothing.
+    known = sorted({name for name in top_level if len(name) > 3} | {name for name in _STANDARD if len(name) > 2})
     for file in files:
-        for name in cython.mentioned(known, cython.identifiers(file)):
+        for name in cython.mentioned(known, cython.identifiers(file).replace(_IN_EVERY_MODULE, "")):
             yield from (lineage := finder.lineage(name))
             if lineage and lineage[-1].name != name:
                 children = finder.names_in(lineage[-1].folders, f"{lineage[-1].name}.")
@@ -48,6 +51,8 @@ def imports_of(module: Module, finder: Finder, top_level: set[str]) -> Iterator[
         yield from ((found, False) for names in lists for name in names for found in finder.lineage(name))
     is_packed = cython.is_packed(file)
     for name in dict.fromkeys(map(bytes.decode, file.constants.findall(_NAME))):
+        if name == _IN_EVERY_MODULE:
+            continue
         if (name.endswith("_CAPI") and "." in name) or name.partition(".")[0] in _STANDARD:
             yield from ((found, False) for found in finder.lineage(name))
         elif name.partition(".")[0] in top_level and not f"{name}.".startswith(f"{module.name}."):

@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from string import ascii_lowercase
 
 from auditor.elf.file import ElfFile
 
@@ -19,7 +20,8 @@ _PADDING = b"\0\0\0\0"
 _WORD = re.compile(r"[\w.<>\[\],: ]*", re.ASCII)
 """Qualified names count as identifiers too, such as ``f.<locals>.g`` and ``f[const double[::1]]``."""
 _WIDEST_GAP = 5
-"""How much further along the alphabet the next name may start."""
+"""How much further along the alphabet the next name may start, unless there are only a few."""
+_FEW_CHARACTERS = 1000
 
 
 def is_cython(file: ElfFile) -> bool:
@@ -42,12 +44,15 @@ def identifiers(file: ElfFile) -> str:
 
 def mentioned(modules: Iterable[str], names: str) -> Iterator[str]:
     """The modules that seem to be among some identifiers. A dotted one runs on into the next identifier."""
-    for module in modules:
-        for found in re.finditer(rf"(?<![_.]){re.escape(module)}", names) if module in names else ():
+    gap = _WIDEST_GAP if len(names) > _FEW_CHARACTERS else len(ascii_lowercase)
+    for module in (each for each in modules if each in names):
+        for found in re.finditer(rf"(?<![^_]_)(?<!\.){re.escape(module)}", names):
             rest = names[found.end() : found.end() + 200]
+            # Release 3.2 sorts as if there were no underscores at the start.
+            following = rest.lstrip("_")
             if rest.startswith("."):
                 yield module + rest
-            elif not rest or (rest >= module and ord(rest[0]) - ord(module[0]) <= _WIDEST_GAP):
+            elif not rest or (following >= module and ord(following[0]) - ord(module[0]) <= gap):
                 yield module
 
 
