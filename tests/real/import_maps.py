@@ -23,7 +23,7 @@ from tests.field.installs import Install, digest
 from tests.support import real
 from tests.support.command import COMMAND
 
-LEAST_LISTED = 0.96  # a floor under today's score, which is short of the goal of 0.98
+LEAST_LISTED = 0.98
 SECONDS = 300
 
 # Dependencies are pinned too, since they are part of each map.
@@ -42,7 +42,7 @@ _TUNING = """
     swiglpk==5.0.13 tifffile==2026.3.3 tokenizers==1.0.1 tqdm==4.70.2 truststore==0.10.5 typing-extensions==4.16.0
     tzdata==2026.6 yarl==1.25.1 z3-solver==5.5.0.0 zope-event==6.2 zope-interface==8.7
 """
-_HELD_OUT = """
+_MORE_TUNING = """
     affine==3.0.1 attrs==26.2.0 av==18.1.1 awkward==2.16.0 awkward-cpp==60 blosc2==4.18.0 boost-histogram==1.8.1
     casadi==3.8.2 cbcbox==2.939 certifi==2026.10.19.post1 cffi==2.1.1 cftime==1.6.7 charset-normalizer==3.5.3
     clarabel==0.11.1 click==8.5.1 click-plugins==1.1.1.2 cligj==0.7.2 cloudpickle==3.1.3 coincurve==21.0.0
@@ -53,6 +53,30 @@ _HELD_OUT = """
     rasterio==1.4.4 regex==2026.12.32 rendercanvas==3.1.2 requests==2.34.2 safetensors==0.8.0 scipy==1.17.1
     setuptools==84.2.1 tables==3.12.0 tcod==21.2.5 threadpoolctl==3.8.0 tiktoken==0.14.0 typing-extensions==4.16.0
     urllib3==2.8.1 uvloop==0.24.0 wgpu==0.33.0
+"""
+_LAST_TUNING = """
+    blis==1.3.4 bottleneck==1.6.1 cffi==2.1.1 cryptography==51.0.1 daqp==0.12.1 fastavro==1.16.0 formulaic==1.2.2
+    glfw==2.11.1 gmpy2==2.3.2 interface-meta==2.0.1 mujoco==4.2.0 mujoco-core==4.2.0 mujoco-studio==4.2.0
+    mujoco-studio-wasm==4.2.0 narwhals==2.31.0 numpy==2.4.6 oracledb==26.2.0 packaging==26.4 pandas==3.1.2
+    patsy==1.0.3 pycparser==3.12 pyedflib==0.1.42 pyopengl==4.0.0 pysam==0.24.1 python-dateutil==4.0.0 scipy==1.17.1
+    statsmodels==0.15.0 symengine==0.16.0 typing-extensions==4.16.0 tzdata==2026.6 websockets==17.4 wrapt==2.5.2
+"""
+_HELD_OUT = """
+    backports-zstd==1.9.0 certifi==2026.10.19.post1 cf-units==3.3.1 cftime==1.6.7 click==8.5.1 cloudpickle==3.1.3
+    coloredlogs==15.0.2 configobj==5.0.9 contourpy==1.3.3 cvc5==1.5.0 cycler==0.12.1 cypari2==2.2.0 cysignals==1.12.5
+    cysimdjson==26.27 cyvcf2==0.35.1 dnaio==1.2.4 donfig==0.8.1.post1 dtaidistance==2.5.1 ducc0==0.42.0
+    edlib==1.3.9.post1 fastcluster==1.3.0 finufft==2.6.0 fonttools==4.69.1 fugashi==1.5.2 gensim==4.4.0 gsw==3.6.23
+    hdbscan==0.8.44 humanfriendly==10.1 ijson==3.6.0 immutables==0.21 inflate64==1.0.4 isal==1.9.1 jinja2==3.1.6
+    joblib==1.6.0 kiwisolver==1.5.1 kmedoids==0.5.5 lap==0.5.14 markupsafe==3.0.4 matplotlib==3.11.2 meshpy==2026.1.1
+    narwhals==2.31.0 nh3==0.3.8 numpy==2.4.6 packaging==26.4 parasail==1.3.4 pillow==13.0.0 platformdirs==4.16.0
+    pot==0.9.7.post1 primecountpy==0.2.1 psutil==7.2.2 pybigwig==0.3.30 pyfastx==2.3.1 pyfqmr==0.5.0 pyhmmer==0.12.3
+    pykdtree==1.4.3 pylibjpeg-openjpeg==2.6.0 pymcubes==0.1.6 pyopencl==2026.1.5 pyparsing==3.3.4 pyproj==3.7.2
+    pyresample==1.35.0 pystemmer==3.1.0 python-dateutil==4.0.0 python-gdcm==3.2.6 python-sat==1.9.dev27
+    pytools==2026.1.1 pyyaml==6.0.5 pyzstd==0.20.1 qoi==0.8.0 samplerate==0.2.4 scikit-learn==1.9.1 scikit-misc==0.5.3
+    scipy==1.17.1 selectolax==1.0.2 shapely==2.2.0 siphash24==1.9 six==1.17.0 smart-open==10.1.0 sqlean-py==3.50.4.5
+    ssh2-python==1.2.0.post1 sudachipy==0.7.0 threadpoolctl==3.8.0 triangle==20250106 typing-extensions==4.16.0
+    tzdata==2026.6 wordcloud==1.9.6 wrapt==2.5.2 xopen==2.1.0 yappi==1.7.6 zlib-ng==1.1.0 zopfli==0.4.3
+    zxing-cpp==3.2.3
 """
 
 GROUPS = {
@@ -69,14 +93,24 @@ GROUPS = {
             " sentencepiece swiglpk nlopt"  # SWIG
             " PIL.Image psycopg2 numexpr scs"  # C
         ),
-    },
-    "held-out": {
-        Install(pip=" ".join(_HELD_OUT.split())): (
+        Install(pip=" ".join(_MORE_TUNING.split())): (
             " netCDF4 rasterio av uvloop pywt tables blosc2 rapidfuzz psycopg"  # Cython
             " gemmi osqp boost_histogram awkward"  # pybind11 and nanobind
             " tiktoken safetensors clarabel"  # Rust
             " pygit2 curl_cffi coincurve wgpu.backends.wgpu_native tcod pymunk mip.cbc"  # cffi
             " clang.cindex casadi pygame"  # ctypes, SWIG and C
+        ),
+        Install(pip=" ".join(_LAST_TUNING.split())): (
+            " statsmodels.api symengine mujoco gmpy2 pysam fastavro pyedflib blis.py daqp oracledb"
+        ),
+    },
+    "held-out": {
+        Install(pip=" ".join(_HELD_OUT.split())): (
+            " gensim skmisc.loess ot dtaidistance pyfqmr mcubes triangle meshpy.tet pyresample gsw cf_units ducc0"
+            " finufft fastcluster hdbscan kmedoids lap pysat.solvers cvc5 cypari2 primecountpy pyzstd inflate64"
+            " zopfli.zlib qoi openjpeg gdcm pyopencl zxingcpp selectolax.lexbor fugashi sudachipy Stemmer edlib"
+            " parasail pyfastx cyvcf2 pyBigWig pyhmmer dnaio ijson cysimdjson yappi immutables nh3 ssh2.session"
+            " sqlean wordcloud samplerate"
         ),
     },
 }
@@ -207,7 +241,7 @@ def share_listed(scores):
     return 1 - sum(len(each.missed_files) for each in scores) / max(1, sum(each.mapped for each in scores))
 
 
-def holds_the_floor(scores):
+def meets_the_goal(scores):
     return share_listed(scores) >= LEAST_LISTED and not any(getattr(each, kind) for each in scores for kind in _FATAL)
 
 
@@ -227,8 +261,8 @@ def totals(scores):
         lines.append(f"{kind.replace('_', ' ')}: {sum(counts)} in {len(counts)} packages")
     lines.append(f"possible in vain: {sum(each.needless for each in scores)}")
     lines.append(f"audits that did not pass: {sum(bool(each.complaint) for each in scores)}")
-    outcome = "holds" if holds_the_floor(scores) else "is broken"
-    return "\n".join([*lines, f"The floor ({LEAST_LISTED:.0%} listed, and no grave miss) {outcome}."])
+    outcome = "is met" if meets_the_goal(scores) else "is missed"
+    return "\n".join([*lines, f"The goal ({LEAST_LISTED:.0%} listed, and no grave miss) {outcome}."])
 
 
 def main(arguments):
@@ -242,7 +276,7 @@ def main(arguments):
             scores.append(score(module, install))
             print(describe(scores[-1]), flush=True)
     print(f"\n{totals(scores)}")
-    return 0 if holds_the_floor(scores) else 1
+    return 0 if meets_the_goal(scores) else 1
 
 
 if __name__ == "__main__":
