@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -31,6 +32,15 @@ class Binary(Struct, eq=False):
     """Its file and its real folder, which together decide what ``$ORIGIN`` finds."""
     names: set[str]
     """The names that another file could need it by."""
+
+
+def by_name(binaries: list[Binary]) -> dict[str, list[Binary]]:
+    """The binaries that answer to each name."""
+    named: dict[str, list[Binary]] = defaultdict(list)
+    for binary in binaries:
+        for name in binary.names:
+            named[name].append(binary)
+    return named
 
 
 class Contents:

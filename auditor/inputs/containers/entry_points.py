@@ -11,7 +11,7 @@ from auditor.errors import TargetError
 from auditor.facts.audit import UnusedRuntimeFact
 from auditor.facts.base import Evidence, Fact
 from auditor.inputs.containers.base import Container
-from auditor.inputs.containers.contents import Binary
+from auditor.inputs.containers.contents import Binary, by_name
 from auditor.inputs.containers.gathering import Gathered, RootContents
 from auditor.inputs.containers.ledger import Ledger
 from auditor.inputs.containers.python_packages import PythonPackages
@@ -53,7 +53,7 @@ class _Explorer:
         self._ledger = ledger
         self._python_packages = PythonPackages(system.engine)
         self._binaries = system.contents.binaries
-        self._installed = InstalledFiles(system.engine, self._inputs, self._python_packages, self._binaries)
+        self._installed = InstalledFiles(system, self._inputs, self._python_packages)
         self._at: dict[Hashable, list[Binary]] = defaultdict(list)
         """By real path and by place."""
         for binary in self._binaries:
@@ -77,7 +77,7 @@ class _Explorer:
         self._simulate_all()
         for binary, simulation, reason in self._installed.release():
             self._ledger.skip(binary.member, reason) if reason else self._keep(binary, simulation)
-        self._installed.note_gone_libraries(self._system.tops, reported=self._not_found)
+        self._installed.note_gone_libraries(reported=self._not_found)
         self.facts |= self._installed.facts
         for path, (member, cause) in self._system.contents.damaged.items():
             self._ledger.settle(member) if path in self._refused else self._ledger.fail(member, cause)
@@ -181,17 +181,9 @@ def _needed(binary: Binary) -> set[str]:
     return set(map(os.path.basename, binary.file.needed))
 
 
-def _by_name(binaries: list[Binary]) -> dict[str, list[Binary]]:
-    named: dict[str, list[Binary]] = defaultdict(list)
-    for binary in binaries:
-        for name in binary.names:
-            named[name].append(binary)
-    return named
-
-
 def _users_first(binaries: list[Binary]) -> list[Binary]:
     """Each after those that need it by name, so that it is judged through them if they find it. Cycles come last."""
-    users, named = Counter(name for binary in binaries for name in _needed(binary)), _by_name(binaries)
+    users, named = Counter(name for binary in binaries for name in _needed(binary)), by_name(binaries)
     order = [binary for binary in binaries if not any(users[name] for name in binary.names)]
     for binary in order:
         for name in sorted(_needed(binary)):
@@ -203,7 +195,7 @@ def _users_first(binaries: list[Binary]) -> list[Binary]:
 
 def _needed_through(starts: Iterable[Binary], pool: list[Binary]) -> set[Binary]:
     """``starts``, and the binaries in ``pool`` that they need by name, however indirectly."""
-    named, found = _by_name(pool), list(starts)
+    named, found = by_name(pool), list(starts)
     for binary in found:
         found += (each for name in _needed(binary) for each in named.pop(name, ()))
     return set(found)

@@ -2,14 +2,16 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
-from functools import cache
+from collections.abc import Container, Iterator
+from functools import cache, partial
 
 from auditor.engine.batch import Simulation
-from auditor.engine.engine import Engine
 from auditor.facts.base import Evidence, Fact
 from auditor.facts.environments import GoneLibraryFact, OptionalPartFact
-from auditor.inputs.containers.contents import Binary
+from auditor.inputs.containers.contents import Binary, Contents
+from auditor.inputs.containers.folders import Folder, Place
+from auditor.inputs.containers.gathering import RootContents
+from auditor.inputs.containers.ledger import Ledger
 from auditor.inputs.containers.python_packages import PythonPackages
 from auditor.inputs.environments.optional import OptionalPart
 from auditor.inputs.environments.records import InstalledPackage
@@ -18,23 +20,23 @@ from auditor.inputs.named import NamedInputs
 from auditor.model.scenario import Environment, Scenario
 from auditor.text.printable import decoded
 
+_SYSTEM_SOFTWARE = "usr/"
+
 
 class InstalledFiles:
     """Whether a part is optional depends on the rest of its package, so such parts are held back until the end."""
 
-    def __init__(
-        self, engine: Engine, inputs: NamedInputs, python_packages: PythonPackages, binaries: Sequence[Binary]
-    ) -> None:
-        self._display = engine.machine.root.display
-        self.environment_of = {
-            binary: environment
-            for binary in binaries
-            if not binary.container.package_kind and (environment := inputs.environments.around(binary.member.path))
-        }
+    def __init__(self, system: RootContents, inputs: NamedInputs, python_packages: PythonPackages) -> None:
+        self._engine = engine = system.engine
+        self._environments = system.environments
+        self._named = tuple(f"{top}/" for top in system.tops)
+        self.environment_of = self._place(system.contents.binaries)
         self._members: dict[Environment, list[Binary]] = defaultdict(list)
         for binary, environment in self.environment_of.items():
             self._members[environment].append(binary)
-        self._roles = cache(lambda each: Roles(engine, inputs, python_packages, each, self._members[each]))
+        self._roles = cache(
+            lambda each: Roles(engine, inputs, python_packages, each, partial(self._every_binary, each))
+        )
         self.held: dict[Binary, tuple[Simulation, OptionalPart]] = {}
         self._working: set[InstalledPackage | None] = set()
         self.facts: dict[str, list[Fact]] = defaultdict(list)
@@ -69,11 +71,10 @@ class InstalledFiles:
             )
             yield binary, simulation, f"an optional part of {part.package.name} that cannot load"
 
-    def note_gone_libraries(self, folders: Sequence[str], reported: Container[str]) -> None:
-        """Those in some real ``folders``, apart from the names that are ``reported`` as missing already."""
-        starts = tuple(f"{folder.rstrip('/')}/" for folder in folders)
+    def note_gone_libraries(self, reported: Container[str]) -> None:
+        """Those in the named folders, apart from the names that are ``reported`` as missing already."""
         for environment in self._members:
-            gone = [each for each in self._roles(environment).records.gone_libraries() if each[0].startswith(starts)]
+            gone = list(self._roles(environment).records.gone_libraries(self._named))
             # A library has several names, of which a process asks for one.
             explained = {package for path, package in gone if _is_one_of(os.path.basename(path), reported)}
             self.facts[environment.name] += [
@@ -81,11 +82,25 @@ class InstalledFiles:
                     evidence=_about(environment, package, path, loadable=False),
                     package=package.name,
                     name=decoded(os.path.basename(path)),
-                    path=self._display(path),
+                    path=self._engine.machine.root.display(path),
                 )
                 for path, package in gone
                 if package not in explained
             ]
+
+    def _place(self, binaries: list[Binary]) -> dict[Binary, Environment]:
+        installed = (binary for binary in binaries if not binary.container.package_kind)
+        return {each: found for each in installed if (found := self._environments.around(each.member.path))}
+
+    def _every_binary(self, environment: Environment) -> list[Binary]:
+        """The host of a plug-in may lie outside the named folders. Of a whole system, only its own software is read."""
+        is_system = self._engine.catalog.environments[environment.kind].is_root
+        top = f"{environment.path.rstrip('/')}/{_SYSTEM_SOFTWARE * is_system}"
+        if top.startswith(self._named):
+            return self._members[environment]
+        folder = Folder(top, self._environments, self._engine.progress, Place("", top))
+        others = self._place(Contents([folder], self._engine.machine, Ledger()).binaries)
+        return self._members[environment] + [binary for binary, found in others.items() if found is environment]
 
 
 def _about(environment: Environment, package: InstalledPackage, path: str, loadable: bool) -> Evidence:

@@ -81,12 +81,13 @@ class PackageRecords:
         unmet = (each for choices in package.requires if self._providers.keys().isdisjoint(choices) for each in choices)
         return any(package.is_solved or stem.removeprefix("lib").lower() in each for each in unmet)
 
-    def gone_libraries(self) -> Iterator[tuple[str, InstalledPackage]]:
-        """The paths of the libraries that a package lists, and that are not there."""
+    def gone_libraries(self, starts: tuple[str, ...]) -> Iterator[tuple[str, InstalledPackage]]:
+        """The libraries that a package lists and that are not there, if their real paths have one of some starts."""
         for name in filter(is_named_as_library, self._listed):
             for folder, package in self._listed[name]:
-                if not any(name in names for names in self._files.listing(folder)):
-                    yield f"{self._real(folder)}/{name}", package
+                path = f"{self._real(folder)}/{name}"
+                if path.startswith(starts) and not any(name in names for names in self._files.listing(folder)):
+                    yield path, package
 
     @cached_property
     def _holders_by_stem(self) -> dict[str, set[InstalledPackage]]:

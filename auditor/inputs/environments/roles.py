@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -30,7 +30,7 @@ class Judged(NamedTuple):
 
 
 class Roles:
-    """For the ``binaries`` of one environment."""
+    """For the files of one environment."""
 
     def __init__(
         self,
@@ -38,13 +38,13 @@ class Roles:
         inputs: NamedInputs,
         python_packages: PythonPackages,
         environment: Environment,
-        binaries: Sequence[Binary],
+        list_binaries: Callable[[], list[Binary]],
     ) -> None:
         self._engine = engine
         self._inputs = inputs
         self._python_packages = python_packages
         self._environment = environment
-        self._suppliers = Suppliers(engine, binaries)
+        self._suppliers = Suppliers(engine, list_binaries)
         self.records = PackageRecords(inputs.environments.files, environment.path)
 
     def judge(self, binary: Binary, scenario: Scenario) -> Judged:

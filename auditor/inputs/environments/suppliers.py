@@ -1,17 +1,18 @@
 """Find the files of an environment that have what a plug-in or library leaves to the program that opens it."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections import Counter
+from collections.abc import Callable
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
+from auditor.elf.file import ElfFile
 from auditor.elf.symbols import Reference
 from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
 from auditor.facts.analysis import Analysis
-from auditor.inputs.containers.contents import Binary
+from auditor.inputs.containers.contents import Binary, by_name
 from auditor.inputs.environments.lacks import Lacks
 from auditor.loader.scope import KeyIndex, Scope
 from auditor.model.scenario import Load, Scenario
@@ -20,15 +21,11 @@ _MOST_ROUNDS = 4
 
 
 class Suppliers:
-    """Chooses among ``binaries``, which are all in one environment."""
+    """Chooses among the binaries of one environment, which are listed only if some file lacks something."""
 
-    def __init__(self, engine: Engine, binaries: Sequence[Binary]) -> None:
+    def __init__(self, engine: Engine, list_binaries: Callable[[], list[Binary]]) -> None:
         self._engine = engine
-        self._by_file = {binary.file: binary for binary in reversed(binaries)}
-        self._by_name: dict[str, list[Binary]] = defaultdict(list)
-        for binary in binaries:
-            for name in binary.names:
-                self._by_name[name].append(binary)
+        self._binaries = cache(list_binaries)
 
     def complete(
         self, simulation: Simulation, binary: Binary, may_come_first: Callable[[Binary], bool], by_symbols: bool
@@ -90,6 +87,14 @@ class Suppliers:
         if not candidates or 2 * len(defined) < len(references):
             return None
         return max(candidates, key=lambda each: (counts[each], _nearness(each, binary), each.member.path))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Binary]]:
+        return by_name(self._binaries())
+
+    @cached_property
+    def _by_file(self) -> dict[ElfFile, Binary]:
+        return {binary.file: binary for binary in reversed(self._binaries())}
 
     @cached_property
     def _index(self) -> KeyIndex:

@@ -58,9 +58,9 @@ def test_a_plugin_is_judged_under_the_program_that_opens_it(prefix, calls, is_pa
     plugin = prefix.library("lib/server/libplugin.so", calls=calls)
     if is_packaged:
         prefix.package("server", server, plugin)
-    report = audit(prefix.root)
     assert works(server, plugin)
-    assert (levels(report), process_of(report, plugin)[0]) == ([], "server")
+    for report in map(audit, (prefix.root, plugin.parent)):
+        assert (levels(report), process_of(report, plugin)[0]) == ([], "server")
     prefix.opener("server", defines=calls[1:])
     assert not works(server, plugin)
     assert levels(report := audit(prefix.root)) == [MISSING_SYMBOL]
