@@ -1,6 +1,6 @@
 """The environment variables that affect linking or threads. Only those known by name are read, reported or saved."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 LOADER_VARIABLES = frozenset(
     {
@@ -18,3 +18,8 @@ def only(names: Container[str], environment: Mapping[str, str]) -> dict[str, str
 def without_loader_variables(environment: Mapping[str, str]) -> dict[str, str]:
     """They name this machine's files, which mean nothing in another root or on a user's machine."""
     return {name: value for name, value in environment.items() if not name.startswith("LD_")}
+
+
+def parse_variables(entries: Iterable[str]) -> dict[str, str]:
+    """From ``NAME=value`` entries."""
+    return {name: value for name, _, value in (entry.partition("=") for entry in entries)}

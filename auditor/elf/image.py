@@ -4,12 +4,13 @@ Nothing is mapped into memory: if a mapped file is cut short, as ``cp`` does to 
 process that reads it.
 """
 
+import io
 import os
 import resource
 import weakref
 from collections import deque
 from collections.abc import Callable
-from typing import ClassVar, Self
+from typing import IO, Any, ClassVar, Self
 
 from auditor.errors import TargetError
 
@@ -35,8 +36,8 @@ class Image:
     """A file's content, which is sliced like ``bytes``. ``read`` takes a size and an offset, as ``os.pread`` does."""
 
     def __init__(self, name: str, read: Callable[[int, int], bytes], size: int) -> None:
-        self._name = name
-        self._read = read
+        self.name = name
+        self.read = read
         self._size = size
         self._block_start, self._block = 0, b""
 
@@ -48,7 +49,11 @@ class Image:
 
     def refusal(self, cause: str) -> TargetError:
         """The error for a file that passes a limit of ours, of which the loader knows nothing."""
-        return TargetError(self._name, cause)
+        return TargetError(self.name, cause)
+
+    def open(self) -> IO[bytes]:
+        """The content as a file object. Each has its own position, so threads can read side by side."""
+        return io.BufferedReader(_Reader(self))
 
     def __len__(self) -> int:
         return self._size
@@ -56,12 +61,35 @@ class Image:
     def __getitem__(self, span: slice) -> bytes:
         start, stop, _ = span.indices(self._size)
         if stop - start > _BLOCK:
-            return self._read(stop - start, start)
+            return self.read(stop - start, start)
         if start >= stop:
             return b""
         if start < self._block_start or stop > self._block_start + len(self._block):
-            self._block_start, self._block = start, self._read(min(_BLOCK, self._size - start), start)
+            self._block_start, self._block = start, self.read(min(_BLOCK, self._size - start), start)
         return self._block[start - self._block_start : stop - self._block_start]
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, image: Image) -> None:
+        self._image = image
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, len(self._image))[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        if (size := min(len(buffer), len(self._image) - self._position)) <= 0:
+            return 0
+        buffer[:size] = self._image.read(size, self._position)
+        self._position += size
+        return size
 
 
 def read_exactly(descriptor: int, size: int, offset: int) -> bytes:

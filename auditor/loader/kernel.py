@@ -31,7 +31,7 @@ def page_size(architecture: Architecture) -> int:
 def is_mounted_noexec(root: Root, path: str) -> bool:
     """Whether a file is on a noexec mount. A file in a sysroot or a package will run elsewhere, so it never is."""
     try:
-        return root.outside(path) == path and bool(os.statvfs(path).f_flag & os.ST_NOEXEC)
+        return root.is_on_this_machine(path) and bool(os.statvfs(path).f_flag & os.ST_NOEXEC)
     except OSError:
         return False
 

@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +24,20 @@ class Listing(NamedTuple):
     files: set[str]
     folders: set[str]
     links: set[str]
+
+
+class Entry(NamedTuple):
+    """One name in a folder. A link is neither a file nor a folder here."""
+
+    name: str
+    is_file: bool
+    is_folder: bool
+    is_link: bool
+
+
+class Status(NamedTuple):
+    mode: int
+    size: int
 
 
 class Candidate:
@@ -62,6 +76,11 @@ class Root:
     def cwd(self) -> str:
         return os.getcwd()
 
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """All that a process would start with here. Only those known by name may reach a report."""
+        return os.environ
+
     def enter(self, path: str) -> str:
         """The process's name for a file that the user's shell calls ``path``."""
         return os.path.join(os.getcwd(), path)
@@ -70,6 +89,10 @@ class Root:
         """The name by which this program can open ``path``."""
         return path
 
+    def is_on_this_machine(self, path: str) -> bool:
+        """Whether the process would use this very file, and not a copy on some other machine."""
+        return True
+
     def display(self, path: str) -> str:
         """What reports call ``path``."""
         return decoded(path)
@@ -77,6 +100,18 @@ class Root:
     def package_of(self, path: str) -> str:
         """The name of the package that a path leads into, if it is one that is yet to be installed elsewhere."""
         return ""
+
+    def will_be_elsewhere(self, path: str) -> bool:
+        """Whether a file's users are on other machines, which have only its package and their own system."""
+        return False
+
+    def left_to_requirements(self, path: str) -> Mapping[str, tuple[str, ...]]:
+        """The libraries that a file's package leaves to projects which the audit was not given, with those projects."""
+        return {}
+
+    def may_take_from_system(self, path: str, name: str) -> bool:
+        """Whether this machine's library of some name stands for the one that a file's users will have."""
+        return True
 
     def real(self, path: str) -> str:
         """``path`` with all links resolved. It must exist."""
@@ -114,23 +149,56 @@ class Root:
 
     def is_file(self, path: str) -> bool:
         try:
-            return os.path.isfile(self.outside(path))
+            return stat.S_ISREG(self.status(path).mode)
         except (OSError, ValueError):
+            return False
+
+    def status(self, path: str) -> Status:
+        """Of what a path leads to. Raises `OSError`."""
+        status = os.stat(self.outside(path))
+        return Status(status.st_mode, status.st_size)
+
+    def look(self, path: str) -> tuple[int, str]:
+        """The mode of one name in a real folder and, if it is a link, its text. Raises `OSError`."""
+        return look_at(path)
+
+    def start_of(self, path: str, size: int) -> bytes:
+        """The first bytes of a regular file, of which nothing is kept. Raises `OSError`."""
+        descriptor = os.open(self.outside(path), os.O_RDONLY)
+        try:
+            return os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
+
+    def names(self, folder: str) -> list[str]:
+        """Raises `OSError`."""
+        return os.listdir(self.outside(folder))
+
+    def entries(self, folder: str) -> list[Entry]:
+        """What a folder holds, in no order. Raises `OSError`."""
+        return [
+            Entry(each.name, each.is_file(follow_symlinks=False), each.is_dir(follow_symlinks=False), each.is_symlink())
+            for each in os.scandir(self.outside(folder))
+        ]
+
+    def is_executable(self, folder: str, entry: Entry) -> bool:
+        """For one of the entries of a real folder."""
+        try:
+            path = f"{folder.rstrip('/')}/{entry.name}"
+            return bool((self.status(path).mode if entry.is_link else self.look(path)[0]) & 0o111)
+        except OSError:
             return False
 
     def listing(self, folder: str) -> Listing:
         """What a folder holds. One that cannot be listed is empty."""
         listing = Listing(set(), set(), set())
         with suppress(OSError, ValueError):
-            for entry in list(os.scandir(self.outside(folder))):
-                if entry.is_symlink():
-                    listing.links.add(entry.name)
-                    path = f"{folder}/{entry.name}"
-                    is_file, is_folder = self.is_file(path), self.is_folder(path)
-                else:
-                    is_file, is_folder = entry.is_file(), entry.is_dir()
+            for name, is_file, is_folder, is_link in self.entries(folder):
+                if is_link:
+                    listing.links.add(name)
+                    is_file, is_folder = self.is_file(f"{folder}/{name}"), self.is_folder(f"{folder}/{name}")
                 if is_file or is_folder:
-                    (listing.files if is_file else listing.folders).add(entry.name)
+                    (listing.files if is_file else listing.folders).add(name)
         return listing
 
     def read(self, path: str) -> bytes | None:
@@ -141,6 +209,12 @@ class Root:
                 with open(outside, "rb", buffering=0) as file:
                     return file.read()
         return None
+
+    def _entries_named(self, folder: str, names: Iterable[str]) -> list[Entry]:
+        """For a root that has no folders on disk to scan."""
+        real = self.real(folder).rstrip("/")
+        modes = ((name, self.look(f"{real}/{name}")[0]) for name in names)
+        return [Entry(name, stat.S_ISREG(mode), stat.S_ISDIR(mode), stat.S_ISLNK(mode)) for name, mode in modes]
 
     def _resolve(self, path: str) -> str:
         folder, name = os.path.split(path)
@@ -174,4 +248,41 @@ class Layer(Root):
         return self._base.enter(path)
 
     def outside(self, path: str) -> str:
-        return self._base.outside(path)
+        return self._base.outside(self._in_base(path))
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self._base.variables
+
+    def is_on_this_machine(self, path: str) -> bool:
+        return not self.package_of(path) and self._base.is_on_this_machine(path)
+
+    def status(self, path: str) -> Status:
+        return self._base.status(self._in_base(path))
+
+    def look(self, path: str) -> tuple[int, str]:
+        return self._base.look(path)
+
+    def start_of(self, path: str, size: int) -> bytes:
+        return self._base.start_of(self._in_base(path), size)
+
+    def names(self, folder: str) -> list[str]:
+        return self._base.names(self._in_base(folder))
+
+    def entries(self, folder: str) -> list[Entry]:
+        return self._base.entries(self._in_base(folder))
+
+    def read(self, path: str) -> bytes | None:
+        return self._base.read(self._in_base(path)) if self.is_file(path) else None
+
+    def _is_folder(self, path: str) -> bool:
+        return self._base.is_folder(self._in_base(path))
+
+    def _in_base(self, path: str) -> str:
+        """What the other root calls a path."""
+        return path
+
+
+def look_at(path: str) -> tuple[int, str]:
+    mode = os.lstat(path).st_mode
+    return mode, os.readlink(path) if stat.S_ISLNK(mode) else ""
