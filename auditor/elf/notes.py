@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from auditor.elf.file import ElfFile
-from auditor.elf.image import ElfError
-from auditor.elf.layout import integers
+from auditor.elf.image import ElfError, Image
+from auditor.elf.layout import Layout, integers
 from auditor.elf.segments import Segment, round_up
 
 _NT_GNU_ABI_TAG, _NT_GNU_PROPERTY_TYPE_0 = 1, 5
 _X86_ISA_1_NEEDED = 0xC0008002
-_HEADER = 12
+_HEADER, _LONGEST_OWNER = 12, 16
 _MOST_BYTES = 4096
 """Real files have these notes at the start of a segment. A damaged one could name gigabytes of notes."""
 _MOST_SEGMENTS = 16
@@ -45,15 +45,23 @@ def x86_levels_needed(file: ElfFile) -> int:
     return 0
 
 
+def notes_in(data: Image, layout: Layout, segment: Segment, most: int) -> Iterator[tuple[bytes, int, int, int]]:
+    """The owner, type, offset and size of each note in the first ``most`` bytes."""
+    alignment = 8 if segment.alignment == 8 else 4
+    offset, end = segment.offset, segment.offset + min(segment.file_size, most)
+    while offset + _HEADER < end:
+        name_size, size, type_ = integers(data, offset, 3, 4, layout.little_endian, "note")
+        if not (name_size or size or type_) and offset > segment.offset + _MOST_BYTES:
+            return  # A hole in the file, which could be gigabytes long.
+        name, content = offset + _HEADER, offset + round_up(_HEADER + name_size, alignment)
+        yield data[name : name + min(name_size, _LONGEST_OWNER)], type_, content, size
+        offset = content + round_up(size, alignment)
+
+
 def _gnu_notes(file: ElfFile, segment: Segment, wanted_type: int) -> Iterator[Sequence[int]]:
     """The content of each GNU note of one type, as 32-bit words. A damaged note ends the list."""
-    data, little_endian = file.image, file.header.layout.little_endian
-    alignment = 8 if segment.alignment == 8 else 4
-    offset, end = segment.offset, segment.offset + min(segment.file_size, _MOST_BYTES)
+    data, layout = file.image, file.header.layout
     with suppress(ElfError):
-        while offset + _HEADER < end:
-            name_size, size, type_ = integers(data, offset, 3, 4, little_endian, "note")
-            name, content = offset + _HEADER, offset + round_up(_HEADER + name_size, alignment)
-            if (type_, name_size, data[name : name + 4]) == (wanted_type, 4, b"GNU\0"):
-                yield integers(data, content, min(size, _MOST_BYTES) // 4, 4, little_endian, "note")
-            offset = content + round_up(size, alignment)
+        for owner, type_, offset, size in notes_in(data, layout, segment, _MOST_BYTES):
+            if (owner, type_) == (b"GNU\0", wanted_type):
+                yield integers(data, offset, min(size, _MOST_BYTES) // 4, 4, layout.little_endian, "note")

@@ -23,6 +23,18 @@ _COPY = {
     "loongarch": 4,
 }
 """Each ABI's number for its copy relocation."""
+_ADDRESS_TYPES = {
+    "x86_64": (1, 6, 7),
+    "aarch64": (257, 1025, 1026),
+    "ppc64": (38, 20, 21),
+    "s390": (22, 10, 11),
+    "riscv": (2, 5),
+    "loongarch": (2, 5),
+}
+"""Each 64-bit ABI's relocations that store a symbol's address: first in data, which may change, and then in the GOT."""
+
+Slots = dict[int, tuple[int, int]]
+"""By a symbol's index, the address of a word that holds where the symbol is, and what is added to that."""
 
 
 class _Table(NamedTuple):
@@ -45,6 +57,22 @@ def read_uses(dynamic: Dynamic, machine: str, is_program: bool) -> dict[Use, set
     for indexes in uses.values():
         indexes.discard(0)
     return uses
+
+
+def read_slots(dynamic: Dynamic, machine: str) -> dict[Use, Slots]:
+    """Where the loader writes the result of each lookup, in a 64-bit file. Thread-local variables have no address."""
+    slots: dict[Use, Slots] = {"call": {}, "address": {}}
+    for table in _tables(dynamic):
+        if table.record is dynamic.layout.rela:
+            data, fields = table.record.table(dynamic.image, table.offset, table.length), ("r_offset", "r_addend")
+            addresses, addends = (table.record.column(data, 0, table.length, field) for field in fields)
+            symbols, types = _info(dynamic, table, "high"), _info(dynamic, table, "low")
+            for type_ in filter(set(types).__contains__, _ADDRESS_TYPES.get(machine, ())):
+                rows = zip(symbols, zip(addresses, addends, strict=True), strict=True)
+                slots["call" if table.holds_calls else "address"].update(compress(rows, map(type_.__eq__, types)))
+    for found in slots.values():
+        found.pop(0, None)
+    return slots
 
 
 def read_types(dynamic: Dynamic) -> frozenset[int]:

@@ -72,6 +72,11 @@ class Segments:
         if end > len(data):
             raise ElfError(f"truncated: {len(data):,} bytes long, but its segments need {end:,}")
 
+    @property
+    def extent(self) -> range:
+        """The addresses that the file takes up, before the load bias is added."""
+        return range(self.loads[0].address, self.loads[-1].address + self.loads[-1].memory_size)
+
     def get(self, type_: str) -> Segment | None:
         """The last segment of a type such as ``PT_TLS``, which is the one that the loader keeps."""
         return self._by_type.get(type_)

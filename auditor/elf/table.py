@@ -10,7 +10,7 @@ from auditor.elf.dynamic import Dynamic
 from auditor.elf.hashes import key_of, key_of_name, read_keys
 from auditor.elf.image import ElfError
 from auditor.elf.layout import integers
-from auditor.elf.relocations import read_uses
+from auditor.elf.relocations import Use, read_uses
 from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_LOCAL, Reference, Symbol, imported, is_looked_up
 from auditor.elf.versions import INDEX, Version, Versions
 
@@ -171,10 +171,22 @@ class SymbolTable:
         """The outward lookups, and those of own definitions that have been asked for."""
         return [*self.outward, *(reference for references in self._own.values() for reference in references)]
 
+    def known_indexes(self) -> set[int]:
+        """Those of the symbols that the `known_references` are to."""
+        return self._undefined.union(self._special, *map(self._indexes, self._own))
+
+    def references_at(self, indexes: Collection[int], use: Use) -> Iterator[tuple[int, Reference]]:
+        """The lookup, for one use, of each of some symbols that has one."""
+        for index in set(indexes).difference(self._undefined, self._special):
+            self.own_references(self._keys[index - self._first_keyed])
+        known = {(each.symbol.name, each.symbol.version): each for each in self.known_references() if each.use == use}
+        for index, (name, _, _, version) in zip(indexes, self._brief(indexes), strict=True):
+            if reference := known.get((name.decode(errors="backslashreplace"), version)):
+                yield index, reference
+
     def other_lookups(self) -> list[tuple[str, Version | None]]:
         """The name and version of each lookup that is not among the `known_references`, so ends in this file."""
-        known = (index for key in self._own for index in self._indexes(key))
-        indexes = (self._uses["call"] | self._uses["address"]).difference(self._undefined, self._special, known)
+        indexes = (self._uses["call"] | self._uses["address"]) - self.known_indexes()
         return [
             (name.decode(errors="backslashreplace"), version)
             for name, info, other, version in self._brief(indexes)

@@ -1,7 +1,7 @@
 """Start simulated processes in one root. They share every parsed file and all binding work."""
 
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 from auditor.elf.file import ElfFile
@@ -14,7 +14,7 @@ from auditor.loader.musl import MuslSearch
 from auditor.loader.platform import LIBC, NoLoader, Platform, Platforms
 from auditor.loader.process import SimulatedProcess
 from auditor.loader.root import Root
-from auditor.loader.search import Found, Search
+from auditor.loader.search import Found, Search, Seen
 from auditor.model import FoundVia
 
 SHELL = "/bin/sh"
@@ -22,8 +22,10 @@ SHELL = "/bin/sh"
 
 
 class Machine:
-    def __init__(self, root: Root) -> None:
+    def __init__(self, root: Root, seen: Iterable[str] = ()) -> None:
+        """``seen`` has the paths of the files that a real process is known to have loaded."""
         self.root = root
+        self._seen = Seen(root, seen)
         self._platforms = Platforms(root)
         self._binders = cache(Binder)
 
@@ -56,13 +58,13 @@ class Machine:
         main = Mapped(file=file, path=real, opened_as=path if as_given else real, name=path, found_via=via)
         secure = file.is_program and bool(self.root.open(path).mode & (stat.S_ISUID | stat.S_ISGID))
         platform = platform if secure else platform.under(env)
-        return SimulatedProcess(_search(platform, main, env, cwd, secure), self._binder(platform, env))
+        return SimulatedProcess(self._search(platform, main, env, cwd, secure), self._binder(platform, env))
 
     def start_unknown_host(self, platform: Platform, env: Mapping[str, str], cwd: str) -> SimulatedProcess:
         """A program of which nothing is known, but that it uses the C library, which stands in for it."""
         platform = platform.under(env)
         main = Mapped(file=platform.loader, path=platform.path, opened_as=platform.path, name="", found_via="host")
-        search = _search(platform, main, env, cwd, secure=False)
+        search = self._search(platform, main, env, cwd, secure=False)
         if not platform.is_musl and isinstance(libc := search.find(LIBC, main), Found):
             main.file, main.opened_as, main.name = libc.file, libc.path, LIBC
         main.path = self.root.real(main.opened_as)
@@ -75,6 +77,5 @@ class Machine:
             dynamic_weak="LD_DYNAMIC_WEAK" in env, copies_replace_protected=platform.release.copies_replace_protected
         )
 
-
-def _search(platform: Platform, main: Mapped, env: Mapping[str, str], cwd: str, secure: bool) -> Search:
-    return (MuslSearch if platform.is_musl else GlibcSearch)(platform, main, env, cwd, secure)
+    def _search(self, platform: Platform, main: Mapped, env: Mapping[str, str], cwd: str, secure: bool) -> Search:
+        return (MuslSearch if platform.is_musl else GlibcSearch)(platform, main, env, cwd, secure, self._seen)

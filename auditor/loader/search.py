@@ -14,7 +14,7 @@ from auditor.errors import TargetError
 from auditor.loader.mapped import Mapped
 from auditor.loader.platform import Platform
 from auditor.loader.refusals import refusal_of
-from auditor.loader.root import Candidate
+from auditor.loader.root import Candidate, Root
 from auditor.loader.tunables import Tunables
 from auditor.model import FoundVia
 
@@ -22,6 +22,7 @@ MAX_TRIED = 1_000_000
 """Paths in one process. Each need is tried in each folder, so a small file can ask for millions."""
 _USUAL_LENGTH = 256
 """A longer path counts as several."""
+_OF_SYSTEM = ("cache", "default")
 
 Next = Literal["path", "list", "stop"]
 PathList = tuple[FoundVia, Iterable[str]]
@@ -41,10 +42,28 @@ class NotFound(Struct, frozen=True):
     """Whether the loader fails only after it has taken the file, so that not even a preload is skipped."""
 
 
+class Seen:
+    """The files that a real process has loaded. Its searches ended on them, wherever one would end today."""
+
+    def __init__(self, root: Root, paths: Iterable[str]) -> None:
+        found = [Found(root.open(path).file, path, "path", ()) for path in paths]
+        self._files = {each.file for each in found}
+        self._by_name: dict[str | None, Found] = {each.file.soname: each for each in reversed(found)}
+        self._by_name |= {name: each for each in reversed(found) for name in (each.path, os.path.basename(each.path))}
+
+    def in_place_of(self, name: str, outcome: Found | NotFound) -> Found | NotFound:
+        if isinstance(outcome, Found) and outcome.file in self._files:
+            return outcome
+        return self._by_name.get(name) or self._by_name.get(os.path.basename(name), outcome)
+
+
 class Search(ABC):
     """The search of one process."""
 
-    def __init__(self, platform: Platform, main: Mapped, env: Mapping[str, str], cwd: str, secure: bool) -> None:
+    def __init__(
+        self, platform: Platform, main: Mapped, env: Mapping[str, str], cwd: str, secure: bool, seen: Seen
+    ) -> None:
+        self._seen = seen
         self.platform = platform
         self.main = main
         self.env = env
@@ -61,14 +80,14 @@ class Search(ABC):
 
     def find(self, name: str, requester: Mapped) -> Found | NotFound:
         """Where the search for ``name`` ends."""
-        return next(self.find_all(name, requester))
+        return self._seen.in_place_of(name, next(self.find_all(name, requester)))
 
     def find_all(self, name: str, requester: Mapped) -> Iterator[Found | NotFound]:
         """Where the search ends, and then where it would end if that file were not there."""
         tried: dict[str, None] = {}
         passed_over: tuple[str, str] | None = None
         for via, paths in self._path_list(name, requester) if "/" in name else self._lists(name, requester):
-            for path in paths:
+            for path in paths if via not in _OF_SYSTEM else self._from_system(name, requester, paths):
                 self._count(path)
                 try:
                     file = self._accept(self.platform.root.open(path))
@@ -96,16 +115,25 @@ class Search(ABC):
 
     def _within_reach(self, owner: Mapped, paths: Iterable[str]) -> Iterable[str]:
         """Of the paths that a file names, those that its users will have. A package's users have no build tree."""
-        return filter(self._is_on_every_machine, paths) if self.platform.root.package_of(owner.path) else paths
+        return filter(self._is_on_every_machine, paths) if self.platform.root.will_be_elsewhere(owner.path) else paths
 
     def _is_on_every_machine(self, path: str) -> bool:
-        root = self.platform.root
-        if root.package_of(path) or self.platform.is_below_default_folder(os.path.normpath(path)):
+        if self.platform.root.package_of(path) or self.platform.is_below_default_folder(os.path.normpath(path)):
             return True
-        self._count(path)
-        if root.exists(path):
-            self.withheld.setdefault(os.path.basename(path), path)
+        self._withhold(path)
         return False
+
+    def _from_system(self, name: str, requester: Mapped, paths: Iterable[str]) -> Iterable[str]:
+        if self.platform.root.may_take_from_system(requester.path, name):
+            return paths
+        for path in paths:
+            self._withhold(path)
+        return ()
+
+    def _withhold(self, path: str) -> None:
+        self._count(path)
+        if self.platform.root.exists(path):
+            self.withheld.setdefault(os.path.basename(path), path)
 
     def _count(self, path: str) -> None:
         self._tries += 1 + len(path) // _USUAL_LENGTH

@@ -16,7 +16,7 @@ from auditor.engine.memory import garbage_collection_paused
 from auditor.errors import TargetError, UsageError
 from auditor.inputs.recording.command import CommandRun, Launch, run_traced
 from auditor.inputs.recording.completeness import differences, unaudited, unexplained, unseen
-from auditor.inputs.recording.holding import HeldRoot
+from auditor.inputs.recording.holding import with_files_restored
 from auditor.inputs.recording.saving import save_scenarios
 from auditor.inputs.recording.selection import is_plain, worth_listing
 from auditor.inputs.recording.transcript import Recorded, transcribe
@@ -91,7 +91,7 @@ def _replay(recorded: Recorded, engine: Engine, errors: list[Unaudited]) -> Simu
         if overwritten := [file.path for file in recorded.displaced if file.held.is_overwritten(file.real)]:
             raise TargetError(overwritten[0], "it was overwritten after it was loaded")
         if recorded.displaced:
-            engine = engine.on(HeldRoot(engine.machine.root, recorded.displaced))
+            engine = engine.on(with_files_restored(engine.machine.root, recorded.displaced))
         simulation = engine.simulate(recorded.scenario)
         errors += differences(recorded, simulation.analysis.process)
         return simulation

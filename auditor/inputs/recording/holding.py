@@ -15,8 +15,9 @@ from auditor.elf.dynamic import Dynamic
 from auditor.elf.image import Image
 from auditor.elf.segments import Segments
 from auditor.inputs.recording import procfs
-from auditor.inputs.recording.memory import Read
-from auditor.loader.root import Candidate, Layer, Root
+from auditor.inputs.recording.memory import Read, is_mapped_at
+from auditor.loader.restored import Restored, RestoredRoot
+from auditor.loader.root import Candidate, Root
 
 _LARGEST_COPY, _ALL_COPIES = 1 << 20, 128 << 20
 _START = 1024
@@ -56,17 +57,9 @@ class HeldFile:
     def dynamic(self) -> Dynamic:
         return Dynamic(self._image, self.candidate.header.layout, self.segments)
 
-    @cached_property
-    def extent(self) -> range:
-        """The addresses that it takes up, before the load bias is added."""
-        first, last = self.segments.loads[0], self.segments.loads[-1]
-        return range(first.address, last.address + last.memory_size)
-
     def is_mapped_at(self, bias: int, read: Read) -> bool:
         """Whether a process has this file there, and not one that had its name a moment ago."""
-        first = self.segments.loads[0]
-        size = 0 if first.offset or first.writable else min(first.file_size, _START)
-        return read(bias + first.address, size) == self._start[:size]
+        return is_mapped_at(read, bias, self.segments, self._start)
 
     def is_at(self, path: str) -> bool:
         """Whether ``path`` leads to this version now."""
@@ -130,32 +123,13 @@ class Holder:
         return self._held[key]
 
 
-class HeldRoot(Layer):
+def with_files_restored(root: Root, files: Iterable[MappedFile]) -> Root:
     """The file system with some files put back where a process found them."""
 
-    def __init__(self, base: Root, files: Iterable[MappedFile]) -> None:
-        super().__init__(base)
-        self._files = {
-            self._entry(path): file for file in files for path in (file.real, file.name, file.path) if path[:1] == "/"
-        }
+    def candidate(file: MappedFile) -> Candidate:
+        return root.open(file.real) if file.held.is_at(file.real) else file.held.candidate
 
-    def open(self, path: str) -> Candidate:
-        if not (file := self._files.get(self._entry(path))):
-            return self._base.open(path)
-        return self._base.open(file.real) if file.held.is_at(file.real) else file.held.candidate
-
-    def _resolve(self, path: str) -> str:
-        file = self._files.get(self._entry(path))
-        return file.real if file else self._base.real(path)
-
-    def _is_folder(self, path: str) -> bool:
-        inside = f"{self._base.real(path)}/"
-        return self._base.is_folder(path) or any(entry.startswith(inside) for entry in self._files)
-
-    def _entry(self, path: str) -> str:
-        """One spelling for all the paths that lead to the same name in the same folder."""
-        folder, name = os.path.split(path)
-        return os.path.join(self._base.real(folder), name)
+    return RestoredRoot(root, (Restored(file.real, (file.name, file.path), candidate(file)) for file in files))
 
 
 def absolute(tid: int, name: str) -> str:

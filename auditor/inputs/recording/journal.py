@@ -22,7 +22,7 @@ class Loaded(Struct, frozen=True):
 
     @property
     def addresses(self) -> range:
-        extent = self.file.held.extent
+        extent = self.file.held.segments.extent
         return range(self.bias + extent.start, self.bias + extent.stop)
 
 
@@ -55,7 +55,9 @@ class Journal:
         return self._count
 
     def file_at(self, address: int) -> MappedFile | None:
-        return next((each.file for each in self.loaded.values() if address - each.bias in each.file.held.extent), None)
+        return next(
+            (each.file for each in self.loaded.values() if address - each.bias in each.file.held.segments.extent), None
+        )
 
     def promote(self, global_scope: Container[int] | None) -> None:
         """Note the files that have reached the global scope. If that cannot be read, all are taken to have."""

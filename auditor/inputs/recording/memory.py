@@ -5,6 +5,8 @@ import os
 import struct
 from collections.abc import Callable, Iterator
 
+from auditor.elf.segments import Segments
+
 Read = Callable[[int, int], bytes]
 """Takes an address and a size, and gives exactly that many bytes or raises `OSError`."""
 
@@ -45,3 +47,10 @@ def pointers(read: Read, array: int) -> Iterator[int]:
             return
         yield from chunk
         address += len(chunk) * WORD
+
+
+def is_mapped_at(read: Read, bias: int, segments: Segments, start: bytes) -> bool:
+    """Whether the memory holds a file that begins with ``start``, where its program headers and build id are."""
+    first = segments.loads[0]
+    size = 0 if first.offset or first.writable else min(first.file_size, len(start))
+    return read(bias + first.address, size) == start[:size]

@@ -13,7 +13,7 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.elf.file import ElfFile
+from auditor.config.variables import parse_variables
 from auditor.elf.image import ElfError
 from auditor.inputs.recording import procfs, ptrace
 from auditor.inputs.recording.breakpoints import Breakpoints
@@ -22,8 +22,8 @@ from auditor.inputs.recording.holding import Holder, MappedFile, absolute
 from auditor.inputs.recording.journal import Journal, Loaded
 from auditor.inputs.recording.memory import pointers, string, word
 from auditor.inputs.recording.processors import Processor
-from auditor.inputs.recording.rdebug import RT_ADD, RT_CONSISTENT, RT_DELETE, RDebug
-from auditor.inputs.recording.stack import CodeMap, stack_words
+from auditor.inputs.recording.rdebug import RT_ADD, RT_CONSISTENT, RT_DELETE, RDebug, address_of
+from auditor.inputs.recording.stack import STACK_OF_A_CRASH, CodeMap, stack_words
 from auditor.model.scenario import SetVariable
 
 VariableFilter = Callable[[Mapping[str, str]], dict[str, str]]
@@ -32,8 +32,8 @@ _NOTIFIER = "_dl_debug_state"
 """The empty function that the loader calls before and after it changes its list."""
 _LOADING_FUNCTIONS = ("dlopen", "dlclose", "dlmopen")
 _PR_SET_DUMPABLE = 4
-_STACK_OF_A_CRASH, _STACK_OF_PTHREAD_CREATE = 8192, 1024
-"""How many bytes of a stack are read."""
+_STACK_OF_PTHREAD_CREATE = 1024
+"""How many bytes of it are read."""
 _C_LIBRARY = re.compile(r"lib(c|dl)(\.so|-2\.)")
 _VDSO = ("linux-vdso", "linux-gate")
 _LOADER_VARIABLES = {"--library-path": "LD_LIBRARY_PATH", "--preload": "LD_PRELOAD"}
@@ -117,7 +117,7 @@ class Observer:
         """A handler such as Python's faulthandler raises its signal again, and the first stack is the telling one."""
         if number != self._last_fault or ptrace.signal_code(tid) > 0:
             self._last_fault = number
-            self.execution.last_fault = self._files_on_stack(tid, _STACK_OF_A_CRASH)
+            self.execution.last_fault = self._files_on_stack(tid, STACK_OF_A_CRASH)
 
     def at_new_thread(self, tid: int) -> None:
         """``tid`` is the thread that starts it."""
@@ -126,7 +126,10 @@ class Observer:
     def _files_on_stack(self, tid: int, size: int) -> tuple[str, ...]:
         processor, registers, loaded = self._tools.processor, ptrace.Registers(tid), self._journal.loaded
         if self._code_map[0] != loaded:
-            self._code_map = dict(loaded), CodeMap(loaded.values())
+            self._code_map = (
+                dict(loaded),
+                CodeMap((each.file.real, each.bias, each.file.held.segments) for each in loaded.values()),
+            )
         self._memory.tid = tid
         in_registers = registers[processor.program_counter], registers[processor.return_address]
         on_stack = stack_words(self._memory.read, registers[processor.stack_pointer], size)
@@ -194,13 +197,13 @@ class Observer:
 
     def _watch_loader(self, tid: int, loader: MappedFile, bias: int) -> None:
         file = loader.held.candidate.file
-        notifier, glibc, musl = (_address(file, bias, name) for name in (_NOTIFIER, "_r_debug", "_dl_debug_addr"))
+        notifier, glibc, musl = (address_of(file, bias, name) for name in (_NOTIFIER, "_r_debug", "_dl_debug_addr"))
         if not notifier or not (glibc or musl):
             self.execution.started = True
             self.note_unseen(f"Its loader, {loader.name}, does not tell debuggers what it loads.")
             return
         self._loader, self._list_address, self._is_musl = loader, glibc or musl, not glibc
-        self._rtld_global = _address(file, bias, "_rtld_global")
+        self._rtld_global = address_of(file, bias, "_rtld_global")
         self._blocked_at_exec = ptrace.blocked_signals(tid)
         self._breakpoints.add_room(file, bias)
         self._breakpoints.add_to_empty(_NOTIFIER, notifier, file, bias)
@@ -211,14 +214,14 @@ class Observer:
         if not self._is_musl:
             self._breakpoints.add_room(file, loaded.bias)
         for function in (*_LOADING_FUNCTIONS, "ptrace", *(() if self._tools.is_privileged else ("prctl",))):
-            address = _address(file, loaded.bias, function)
+            address = address_of(file, loaded.bias, function)
             if address and not self._breakpoints.add(function, address) and function in _LOADING_FUNCTIONS:
                 self.note_unseen(f"No breakpoint can be set on {function} in {loaded.file.name}.")
-        if environ := _address(file, loaded.bias, "__environ"):
+        if environ := address_of(file, loaded.bias, "__environ"):
             self._libc, program = loaded.file, self.execution.program
             # A program that refers to the variable has the copy that is in use.
             self._environ = (
-                program and _address(program.held.candidate.file, self._program_bias, "__environ")
+                program and address_of(program.held.candidate.file, self._program_bias, "__environ")
             ) or environ
 
     @property
@@ -339,7 +342,7 @@ class Observer:
             read = cache(self._memory.read)
             entries = pointers(read, self._environ and word(read, self._environ))
             added = (string(read, entry) for entry in entries if entry not in self._initial_strings)
-            env = self._tools.relevant(procfs.variables(added))
+            env = self._tools.relevant(parse_variables(added))
             for name, value in env.items():
                 if value != self._env.get(name) and not name.startswith("LD_"):
                     self._journal.add(SetVariable(name=name, value=value))
@@ -355,12 +358,6 @@ class Observer:
 
 def _cause(error: Exception) -> str:
     return (isinstance(error, OSError) and error.strerror) or str(error)
-
-
-def _address(file: ElfFile, bias: int, name: str) -> int:
-    """Where an exported symbol is, or 0 if there is none."""
-    symbol = file.symbols.export(name)
-    return bias + symbol.value if symbol else 0
 
 
 def _lacks_privileges(program: MappedFile, vector: dict[int, int]) -> bool:

@@ -1,13 +1,16 @@
-"""Read a traced thread's state from /proc. Every function raises `OSError` if it has gone, or may not be read."""
+"""Read a thread's state from /proc. Every function raises `OSError` if it has gone, or may not be read."""
 
 import errno
 import os
 import re
 import resource
 import struct
-from collections.abc import Callable, Iterable
+import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
+
+from auditor.config.variables import parse_variables
 
 A = TypeVar("A")
 R = TypeVar("R")
@@ -61,17 +64,21 @@ class Memory:
                 os.close(descriptor)
 
 
+class ReadOnlyMemory(Memory):
+    """That of a process which is not being traced. Making it raises the error that says why it cannot be read."""
+
+    def __init__(self, tid: int) -> None:
+        self.tid = tid
+        self._kept = os.open(f"/proc/{tid}/mem", os.O_RDONLY)
+        weakref.finalize(self, os.close, self._kept)
+
+
 def arguments(tid: int) -> list[str]:
     return _text(tid, "cmdline").removesuffix("\0").split("\0")
 
 
 def initial_environment(tid: int) -> dict[str, str]:
-    return variables(_text(tid, "environ").split("\0"))
-
-
-def variables(entries: Iterable[str]) -> dict[str, str]:
-    """From ``NAME=value`` entries."""
-    return {name: value for name, _, value in (entry.partition("=") for entry in entries)}
+    return parse_variables(_text(tid, "environ").split("\0"))
 
 
 def auxiliary_vector(tid: int) -> dict[int, int]:
@@ -100,9 +107,13 @@ def is_thread_of(tid: int, other: int) -> bool:
     return os.path.exists(f"/proc/{other}/task/{tid}")
 
 
+def maps(tid: int) -> str:
+    return _text(tid, "maps")
+
+
 def files_with_code(tid: int) -> set[str]:
     """The real paths of the files that are mapped executable."""
-    return {path.removesuffix(" (deleted)") for path in _CODE_MAPPING.findall(_text(tid, "maps"))}
+    return {path.removesuffix(" (deleted)") for path in _CODE_MAPPING.findall(maps(tid))}
 
 
 def seen_by(tid: int, path: str) -> str:

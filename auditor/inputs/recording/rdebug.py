@@ -2,12 +2,22 @@
 
 import errno
 from collections.abc import Iterator
+from itertools import pairwise
 
+from auditor.elf.file import ElfFile
 from auditor.inputs.recording.memory import WORD, Read, string, word, words
 
 RT_CONSISTENT, RT_ADD, RT_DELETE = range(3)
 
 _MOST_FILES = 1 << 20
+_WORDS_AROUND_SCOPES = 48
+"""In ``struct link_map``, ``l_scope_mem`` lies within this many words after ``l_searchlist``."""
+
+
+def address_of(file: ElfFile, bias: int, name: str) -> int:
+    """Where an exported symbol is, or 0 if there is none."""
+    symbol = file.symbols.export(name)
+    return bias + symbol.value if symbol else 0
 
 
 class RDebug:
@@ -25,12 +35,18 @@ class RDebug:
     def link_maps(self, after: int | None = None) -> Iterator[int]:
         """The files in load order: all of them, with the program first, or those that follow one."""
         link = word(self._read, self._address + WORD if after is None else after + 3 * WORD)
-        for _ in range(_MOST_FILES):
-            if not link:
-                return
+        seen: set[int] = set()
+        while link:
+            if link in seen or len(seen) == _MOST_FILES:
+                raise OSError(errno.ELOOP, "the loader's list of files has no end")
+            seen.add(link)
             yield link
             link = word(self._read, link + 3 * WORD)
-        raise OSError(errno.ELOOP, "the loader's list of files has no end")
+
+    def place(self, link_map: int) -> tuple[int, int]:
+        """A file's load bias, and the address of its dynamic section."""
+        bias, _, dynamic = words(self._read, link_map, 3)
+        return bias, dynamic
 
     def describe(self, link_map: int) -> tuple[str, int]:
         """The path that the loader opened a file by, and its load bias, which is added to the file's addresses."""
@@ -49,3 +65,12 @@ class RDebug:
         members, count = words(self._read, search_list, 2)
         scope = words(self._read, members, min(count & 0xFFFFFFFF, _MOST_FILES))
         return scope if scope[:1] == (program,) else None
+
+    def is_deep_bound(self, link_map: int, rtld_global: int) -> bool:
+        """Whether a file was opened with ``RTLD_DEEPBIND``, given that `global_scope` can be read.
+
+        glibc's ``_dl_new_object`` then puts the file's own search list just before the global one among its scopes.
+        """
+        program, _, global_list = words(self._read, rtld_global, 3)
+        own_list = link_map + global_list - program
+        return (own_list, global_list) in pairwise(words(self._read, own_list, _WORDS_AROUND_SCOPES))

@@ -8,9 +8,11 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from auditor.inputs.recording.journal import Loaded
+from auditor.elf.segments import Segments
 from auditor.inputs.recording.memory import WORD, Read, words
 
+STACK_OF_A_CRASH = 8192
+"""How many bytes of it are read."""
 _PIECE = 512
 """Read at a time, since the stack may end sooner than was asked for."""
 
@@ -18,11 +20,12 @@ _PIECE = 512
 class CodeMap:
     """Where the code of some loaded files lies."""
 
-    def __init__(self, files: Iterable[Loaded]) -> None:
+    def __init__(self, files: Iterable[tuple[str, int, Segments]]) -> None:
+        """From the real path, the load bias and the segments of each."""
         self._ranges = sorted(
-            (each.bias + load.address, each.bias + load.address + load.memory_size, each.file.real)
-            for each in files
-            for load in each.file.held.segments.loads
+            (bias + load.address, bias + load.address + load.memory_size, path)
+            for path, bias, segments in files
+            for load in segments.loads
             if load.executable
         )
         self._starts = [start for start, _, _ in self._ranges]
