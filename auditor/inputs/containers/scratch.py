@@ -1,7 +1,9 @@
 """Room for the unpacked binaries of packages: one temporary file that has no name, and so cannot be left behind."""
 
+import errno
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -11,8 +13,16 @@ from auditor.elf.image import Image, read_exactly
 
 T = TypeVar("T")
 
-_PIECE = 1 << 20
+MAX_RATIO = 100
+"""Binaries inflate to about four times their size in an archive."""
+PIECE = 1 << 20
+_ALWAYS_ALLOWED = 64 << 20
 _MOST_OPEN = 16
+
+
+def room_for(archive_size: int, most: int) -> int:
+    """How many bytes may be unpacked from an archive."""
+    return min(max(MAX_RATIO * archive_size, _ALWAYS_ALLOWED), most)
 
 
 class Scratch:
@@ -23,6 +33,7 @@ class Scratch:
         weakref.finalize(self, file.close)
         self._descriptor = file.fileno()
         self._size = 0
+        self._lock = threading.Lock()
         self._open = lru_cache(_MOST_OPEN)(lambda opener, path: opener(path))
 
     def open(self, opener: Callable[[str], T], path: str) -> T:
@@ -32,19 +43,27 @@ class Scratch:
 
     def reserve(self, size: int) -> int:
         """The offset of room for one binary."""
-        offset = self._size
-        self._size += size
-        return offset
+        with self._lock:
+            self._size += size
+            return self._size - size
 
     def fill(self, offset: int, content: IO[bytes]) -> None:
         """Copy a binary into its room. Several threads may do this at once."""
-        while piece := content.read(_PIECE):
-            if os.pwrite(self._descriptor, piece, offset) < len(piece):
-                raise OSError("the temporary folder is full")
+        while piece := content.read(PIECE):
+            self.write(offset, piece)
             offset += len(piece)
 
-    def image(self, name: str, offset: int, size: int) -> Image:
-        return Image(name, partial(self._read, offset), size)
+    def write(self, offset: int, piece: bytes) -> None:
+        try:
+            if os.pwrite(self._descriptor, piece, offset) < len(piece):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        except OSError as error:
+            cause = f"the temporary folder is full or failing ({error.strerror}); set TMPDIR to another"
+            raise OSError(error.errno, cause) from None
 
-    def _read(self, start: int, size: int, offset: int) -> bytes:
+    def image(self, name: str, offset: int, size: int) -> Image:
+        return Image(name, partial(self.read, offset), size)
+
+    def read(self, start: int, size: int, offset: int) -> bytes:
+        """From the room at ``start``."""
         return read_exactly(self._descriptor, size, start + offset)

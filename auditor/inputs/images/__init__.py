@@ -1,0 +1,1 @@
+"""Container images, read as a file system without being unpacked."""
