@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from auditor.elf.header import MAGIC
 from auditor.inputs.containers.systems import System
+from auditor.model.scenario import Environment
 
 _LIBRARY_NAME = re.compile(r"\.so(\.\d+)*$")
 _SOURCE_OR_DATA = (
@@ -39,6 +40,8 @@ class Container(ABC):
     """The absolute path of the named folder that it is or was found in, if any."""
     package_kind: str | None = None
     """Its format, if it is made to be installed on other machines, where it can count on nothing but the system."""
+    environment: Environment | None = None
+    """If it is a package that is to be judged as an environment of its own."""
 
     @property
     def system(self) -> System | None:

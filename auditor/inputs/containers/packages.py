@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 from typing import IO, ClassVar, NamedTuple
 
 from auditor.elf.header import MAGIC
@@ -12,19 +13,16 @@ from auditor.elf.image import Image
 from auditor.errors import TargetError
 from auditor.inputs.containers.base import Container, Member, is_named_as_source_or_data, is_or_should_be_elf
 from auditor.inputs.containers.formats import format_of, is_named_as_package
-from auditor.inputs.containers.scratch import Scratch
+from auditor.inputs.containers.scratch import Scratch, room_for
+from auditor.loader.root import Root
 from auditor.model import Owner
 from auditor.storage.reading import check_size
 
 UNPACKED = "/(unpacked)/"
 """Below this imaginary folder, each package has a numbered prefix to be installed in."""
 MAX_INFLATED = 16 << 30
-MAX_RATIO = 100
-"""Binaries inflate to about four times their size in the archive."""
 MAX_DEPTH = 100
 """Of the folders that a member lies in."""
-_ALWAYS_ALLOWED = 64 << 20
-_MOST_LINKS = 40
 
 
 class ArchivedFile(NamedTuple):
@@ -34,7 +32,9 @@ class ArchivedFile(NamedTuple):
     mode: int
     open: Callable[[], IO[bytes]]
     link: str | None = None
-    """For a symbolic link to another file of the archive, its text."""
+    """For a symbolic link, its text."""
+    content: Image | None = None
+    """If listing the archive has unpacked it already."""
 
 
 class Package(Container):
@@ -47,10 +47,12 @@ class Package(Container):
 
     kind: ClassVar[str]
     """What reports call the format, such as ``wheel``."""
-    top: ClassVar[str] = ""
+    top: str = ""
     """Where under the prefix the archive's top level is installed. Unless it is empty, it ends with a slash."""
     read_errors: ClassVar[tuple[type[Exception], ...]] = ()
     """What the format's reader raises for a damaged archive."""
+    shares_library_folder: ClassVar[bool] = False
+    """Whether such packages put their libraries in one folder, and take just the C library from outside."""
     has_random_access: ClassVar[bool] = False
     """Whether several threads may read its files at once, and in any order."""
 
@@ -65,10 +67,20 @@ class Package(Container):
             raise TargetError(path, "not a regular file")
         with self._reading():
             self._files = {self._checked_name(file.name): file for file in self.list_files()}
-            self.images = self._unpack(self._binaries())
+            binaries = self._binaries()
+            self.images = self._unpack([file for file in binaries if file.content is None])
             """The binaries, by their names in the archive."""
-        self.installed = self._places()
-        """By where it goes under the prefix, the name of each file in the archive. A link has that of its file."""
+        self.images |= {file.name: file.content for file in binaries if file.content is not None}
+
+    @cached_property
+    def installed(self) -> dict[str, str]:
+        """By where it goes under the prefix, the name of each file in the archive."""
+        return {self.place_of(name): name for name, file in self._files.items() if not file.link}
+
+    @cached_property
+    def links(self) -> dict[str, str]:
+        """By where it goes under the prefix, the text of each link. It may lead into another package."""
+        return {self.place_of(name): file.link for name, file in self._files.items() if file.link}
 
     @abstractmethod
     def list_files(self) -> Iterable[ArchivedFile]:
@@ -88,6 +100,16 @@ class Package(Container):
         """The installed package that its files would belong to. The owner's ``path`` is not used."""
         return None
 
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        """The projects that an installer would add with it."""
+        return ()
+
+    @classmethod
+    def is_to_be_audited(cls, path: str, root: Root, is_in_folder: bool) -> bool:
+        """False for a file that is only named like such a package, or that is an installer's own copy of one."""
+        return True
+
     @classmethod
     def may_hold_binaries(cls, name: str) -> bool:
         """False if the name of such a package shows that it has no binaries, so that one may lie inside another."""
@@ -101,11 +123,18 @@ class Package(Container):
         """Whether one environment could hold both."""
         return type(other) is type(self)
 
+    def move_into(self, environment: str, root: Root) -> Iterable[str]:
+        """Take the ``prefix`` and ``top`` that installing it in an environment would give it.
+
+        The result is the files that the installer would first remove. Raises `TargetError` if it cannot go there.
+        """
+        raise TargetError(self.path, f"a {self.kind} cannot be judged with --into")
+
     def members(self) -> list[Member]:
         members = []
         for place, name in sorted(self.installed.items()):
             inner = format_of(name) if is_named_as_package(name) else None
-            if (name in self.images or (inner and inner.may_hold_binaries(name))) and place == self.place_of(name):
+            if name in self.images or (inner and inner.may_hold_binaries(name)):
                 cause = f"a {inner.kind} inside a {self.kind}; unpack it, and name it too" if inner else None
                 shown, key = f"{self.name}!{name}", place.removeprefix(self.top)
                 members.append(Member(f"{self.prefix}/{place}", shown, key, failed_because=cause))
@@ -146,7 +175,7 @@ class Package(Container):
                 with file.open() as content:
                     if is_or_should_be_elf(file.name, content.read(len(MAGIC))):
                         binaries.append(file)
-        limit = min(max(MAX_RATIO * os.path.getsize(self.path), _ALWAYS_ALLOWED), MAX_INFLATED)
+        limit = room_for(os.path.getsize(self.path), MAX_INFLATED)
         if sum(file.size for file in binaries) > limit:
             largest = max(binaries, key=lambda file: file.size).name
             raise self.refusal(f"{largest} and the rest inflate past the limit of {limit >> 20:,} MiB")
@@ -168,16 +197,14 @@ class Package(Container):
             for file in binaries
         }
 
-    def _places(self) -> dict[str, str]:
-        """A link that leads out of the archive, or to no file, is left out."""
-        files = {self.place_of(name): file for name, file in self._files.items()}
-        places = {}
-        for place in files:
-            end = place
-            for _ in range(_MOST_LINKS):
-                if not (file := files.get(end)) or not file.link:
-                    break
-                end = os.path.normpath(os.path.join(os.path.dirname(end), file.link))
-            if file and not file.link:
-                places[place] = file.name
-        return places
+
+def names_by_folder(paths: Iterable[str]) -> dict[str, set[str]]:
+    """What each folder holds, if these are all the files. The top folder's path is empty."""
+    names: dict[str, set[str]] = {}
+    for path in paths:
+        is_new = True
+        while is_new and path:
+            path, _, name = path.rpartition("/")
+            is_new = path not in names
+            names.setdefault(path, set()).add(name)
+    return names

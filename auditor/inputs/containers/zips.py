@@ -19,10 +19,14 @@ class ZipPackage(Package):
         for info in self.scratch.open(ZipFile, self.path).infolist():
             if info.filename.endswith("/"):
                 continue
-            # zipfile puts no bound on what one read of bzip2 or LZMA inflates to.
-            if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                raise self.refusal(f"the member {info.filename} is not compressed with deflate; repack it with that")
+            check_compression(self, info)
             yield ArchivedFile(info.filename, info.file_size, info.external_attr >> 16, partial(self._open, info))
 
     def _open(self, info: ZipInfo) -> IO[bytes]:
         return self.scratch.open(ZipFile, self.path).open(info)
+
+
+def check_compression(package: Package, info: ZipInfo) -> None:
+    """zipfile puts no bound on what one read of bzip2 or LZMA inflates to."""
+    if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise package.refusal(f"the member {info.filename} is not compressed with deflate; repack it with that")
