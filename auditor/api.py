@@ -8,8 +8,8 @@ from typing import IO, Any, Never, Unpack
 
 from auditor.config.keywords import AuditKeywords, Ids, Ignores, Path, Paths, Variables, checked_names
 from auditor.config.options import Progress, checked_text
-from auditor.engine.engine import Engine
 from auditor.engine.memory import garbage_collection_paused
+from auditor.inputs.engines import engine_for
 from auditor.model import FailOn, Report
 from auditor.model.difference import Difference
 from auditor.model.explanation import Explanation
@@ -22,6 +22,8 @@ def audit(
     load: Paths | None = None,
     host: Path | None = None,
     scenario: Path | None = None,
+    pid: int | Sequence[int] | None = None,
+    into: Path | None = None,
     sysroot: Path | None = None,
     env: Variables | None = None,
     clean_env: bool | None = None,
@@ -39,7 +41,7 @@ def audit(
     progress: Progress | None = None,
     **misspelt: Never,  # Any other keyword raises AuditError, with the nearest spelling.
 ) -> Report:
-    """Audit each target, or else the process that ``load`` or ``scenario`` describes.
+    """Audit each target, or else the process that ``load`` or ``scenario`` describes, or that runs as ``pid``.
 
     The keywords are the command's options. Those that are not given come from the file ``settings``, if one is named.
     ``progress`` wraps each long list of work, as ``tqdm`` does.
@@ -48,7 +50,7 @@ def audit(
     from auditor.inputs.targets import simulate_targets
 
     with garbage_collection_paused():
-        engine = Engine.of(keywords | misspelt)
+        engine = engine_for(keywords | misspelt)
         return engine.report(simulate_targets(engine, checked_names(targets)))
 
 
@@ -78,7 +80,7 @@ def audit_imports(
         time_limit=timeout,
     )
     with garbage_collection_paused():
-        return audit_modules(Engine.of(keywords), request)
+        return audit_modules(engine_for(keywords, "imports"), request)
 
 
 def record(
@@ -95,7 +97,7 @@ def record(
     """
     from auditor.inputs.recording.audit import record_command
 
-    return record_command(Engine.of(keywords), command, None if save is None else checked_text(save), stdout)
+    return record_command(engine_for(keywords, "record"), command, None if save is None else checked_text(save), stdout)
 
 
 def why(
@@ -113,9 +115,8 @@ def why(
 
     interpreter = None if python is None else checked_text(python)
     with garbage_collection_paused():
-        return explain(
-            Engine.of(keywords), checked_text(name), checked_names(targets), checked_names([imports]), interpreter
-        )
+        engine = engine_for(keywords, "imports" if imports or python else "check")
+        return explain(engine, checked_text(name), checked_names(targets), checked_names([imports]), interpreter)
 
 
 def diff(old: Path, new: Path, **keywords: Unpack[AuditKeywords]) -> Difference:
@@ -123,7 +124,7 @@ def diff(old: Path, new: Path, **keywords: Unpack[AuditKeywords]) -> Difference:
     from auditor.explain.builds import compare_builds
 
     with garbage_collection_paused():
-        return compare_builds(Engine.of(keywords), *checked_names([old]), *checked_names([new]))
+        return compare_builds(engine_for(keywords, "diff"), *checked_names([old]), *checked_names([new]))
 
 
 def fix(
@@ -143,4 +144,4 @@ def fix(
     from auditor.repair.fixing import repair
 
     destination = checked_text(to) if to else None
-    return repair(Engine.of(keywords), checked_text(target), destination, dry_run, force, clear_execstack)
+    return repair(engine_for(keywords, "fix"), checked_text(target), destination, dry_run, force, clear_execstack)

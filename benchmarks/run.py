@@ -7,17 +7,14 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
-from benchmarks import synthetic
-from benchmarks.timing import Command, side_by_side
+from benchmarks import at_hand, synthetic
+from benchmarks.timing import LINKAUDIT, Command, Row, side_by_side
 from tests.support.command import HEALTHY, MASKED
 from tests.support.real import ROOT, fetched
 
-Row = tuple[str, Command, dict[str, Command]]
-"""The work, our command, and the peers' commands by name."""
-
-LINKAUDIT = Path(sys.executable).with_name("linkaudit")
 API = (sys.executable, "-c", "import auditor, sys; auditor.audit(sys.argv[1])")
 ROUNDS = 11
 THREADPOOLCTL = "import torch, sklearn, threadpoolctl; threadpoolctl.threadpool_info()"
@@ -123,7 +120,7 @@ def _bindings(path: Path) -> Command:
 def main(words: list[str]) -> None:
     print("| Work | linkaudit | Memory | Peer | Peer's time | Peer ÷ linkaudit |\n|---|--:|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
-        for name, command, peers in rows(Path(scratch)):
+        for name, command, peers in chain(rows(Path(scratch)), at_hand.rows(Path(scratch))):
             if words and not any(word in name for word in words):
                 continue
             ours, *theirs = side_by_side([command, *peers.values()], ROUNDS)

@@ -3,11 +3,17 @@
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 Command = Sequence[str | os.PathLike[str]]
+Row = tuple[str, Command, dict[str, Command]]
+"""The work, our command, and the peers' commands by name."""
+
+LINKAUDIT = Path(sys.executable).with_name("linkaudit")
 
 _BUDGET = 12.0
 """Seconds after which a row makes do with three rounds."""

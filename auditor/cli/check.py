@@ -6,17 +6,27 @@ import click
 
 from auditor.cli.output import deliver
 from auditor.cli.progress import with_progress
-from auditor.cli.shared import environment_options, given, load_options, policy_options, report_options
+from auditor.cli.shared import (
+    environment_options,
+    given,
+    into_option,
+    load_options,
+    pid_option,
+    policy_options,
+    report_options,
+)
 
 
 @click.command("check")
 @click.argument("targets", nargs=-1, metavar="TARGET...")
 @load_options
+@pid_option
+@into_option
 @environment_options
 @policy_options
 @report_options
 def command(targets: tuple[str, ...], format_: str, outputs: list[tuple[str, str]], **options: Any) -> int:
-    """Audit libraries, programs, folders or wheels.
+    """Audit libraries, programs, folders, packages, container images, core dumps or running processes.
 
     Each file is its own process, as with ldd. With --load and no TARGET, there is one process that takes the loads.
     """

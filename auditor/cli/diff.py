@@ -5,13 +5,14 @@ from typing import Any
 import click
 
 from auditor.cli.output import deliver
-from auditor.cli.shared import environment_options, given, load_options, policy_options, report_options
+from auditor.cli.shared import environment_options, given, into_option, load_options, policy_options, report_options
 
 
 @click.command("diff")
 @click.argument("old")
 @click.argument("new")
 @load_options
+@into_option
 @environment_options
 @policy_options
 @report_options

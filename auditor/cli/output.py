@@ -17,7 +17,7 @@ from auditor.text.globs import words
 Outputs = Sequence[tuple[str, str]]
 """The format and the path of each ``--output``."""
 
-_READ = ("targets", "target", "old", "new", "rules", "scenario", "settings", "baseline")
+_READ = ("targets", "target", "old", "new", "rules", "scenario", "sysroot", "settings", "baseline")
 """The commands' parameters that name files to read."""
 _WRITTEN = ("write_baseline", "save", "to")
 

@@ -68,9 +68,12 @@ load_options = _together(
     click.option("--load", multiple=True, metavar="[MODE:]PATH", help="Open a library: local, global or deepbind."),
     click.option("--host", metavar="PROGRAM", help="The program that opens the targets or loads."),
     click.option("--scenario", metavar="FILE", help="Take the host, environment and loads from a YAML file."),
-    click.option("--sysroot", metavar="DIR", help="Resolve inside an unpacked container or a cross root."),
+    click.option("--sysroot", metavar="DIR|IMAGE", help="Resolve inside a container's image or root, or a cross root."),
 )
 """Which process there is."""
+
+pid_option = click.option("--pid", multiple=True, type=click.IntRange(1), metavar="N", help="A running process.")
+into_option = click.option("--into", metavar="ENV", help="Judge packages as if installed in this environment.")
 
 python_option = click.option(
     "--python", metavar="PATH", help="An interpreter or an environment's folder.  [default: the active one]"

@@ -8,7 +8,7 @@ import click
 
 from auditor.cli.main import NOT_DONE, PASSED
 from auditor.cli.output import show
-from auditor.cli.shared import environment_options, given, load_options, python_option
+from auditor.cli.shared import environment_options, given, into_option, load_options, pid_option, python_option
 
 
 @click.command("why")
@@ -16,6 +16,8 @@ from auditor.cli.shared import environment_options, given, load_options, python_
 @click.argument("targets", nargs=-1, metavar="TARGET...")
 @python_option
 @load_options
+@pid_option
+@into_option
 @environment_options
 @click.option("--format", "style", type=click.Choice(("text", "json")), default="text", help="What goes to stdout.")
 def command(name: str, targets: tuple[str, ...], style: str, **options: Any) -> int:

@@ -22,6 +22,8 @@ class AuditKeywords(TypedDict, total=False):
     load: Paths | None
     host: Path | None
     scenario: Path | None
+    pid: int | Sequence[int] | None
+    into: Path | None
     sysroot: Path | None
     env: Variables | None
     clean_env: bool | None

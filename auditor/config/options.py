@@ -16,6 +16,7 @@ Format = Literal["text", "json", "sarif", "github", "markdown", "html"]
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
 """Wraps a long list of work, as ``tqdm`` does."""
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+ProcessId = Annotated[int, Meta(ge=1, le=1 << 31)]
 Text = Annotated[str, Meta(pattern=NOT_BLANK)]
 """An empty name is most often a shell variable that is not set, and must not pass for an option not given."""
 
@@ -34,6 +35,9 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Files to open in order, each as ``PATH``, ``local:PATH``, ``global:PATH`` or ``deepbind:PATH``."""
     host: Text | None = None
     scenario: Text | None = None
+    pid: ProcessId | tuple[ProcessId, ...] = ()
+    into: Text | None = None
+    """The environment in which packages are judged as if they were installed."""
     env: dict[str, str] = {}
     clean_env: bool = False
     expect: dict[str, str] = {}
@@ -52,6 +56,10 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def ignores(self) -> tuple[str | Ignore, ...]:
         return (self.ignore,) if isinstance(self.ignore, str) else self.ignore
+
+    @property
+    def pids(self) -> tuple[int, ...]:
+        return (self.pid,) if isinstance(self.pid, int) else tuple(dict.fromkeys(self.pid))
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, object]) -> Self:

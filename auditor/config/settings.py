@@ -17,7 +17,7 @@ from auditor.text.globs import Words, words
 from auditor.text.printable import as_file_name
 
 _OWN_FILE, _SHARED_FILE = "linkaudit.toml", "pyproject.toml"
-_PATHS = ("rules", "scenario", "sysroot", "baseline", "write_baseline")
+_PATHS = ("rules", "scenario", "sysroot", "into", "baseline", "write_baseline")
 _ADDED_TO = ("rules", "ignore")
 _JUDGING = frozenset({"baseline", "fail_on", "expect"})
 """The flags that ask for a verdict, which writing a baseline would turn into a pass."""

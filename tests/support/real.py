@@ -52,6 +52,22 @@ def conda(specs, *options):
     return lambda to: _run("micromamba", "create", "-qy", "-p", to, "-c", "conda-forge", *options, *specs.split())
 
 
+def conda_packages(specs):
+    """The files of conda-forge packages, as downloaded."""
+
+    def fetch(to):
+        to.mkdir()
+        with tempfile.TemporaryDirectory() as scratch:
+            options = "-qy", "-p", f"{scratch}/prefix", "-c", "conda-forge", "--no-deps"
+            cache = f"CONDA_PKGS_DIRS={scratch}/cache"
+            _run("env", cache, "micromamba", "create", *options, *specs.split())
+            for pattern in ("*.conda", "*.tar.bz2"):
+                for package in Path(scratch, "cache").rglob(pattern):
+                    shutil.move(package, to)
+
+    return fetch
+
+
 def debian(package):
     """One Debian package, unpacked and not installed."""
 
@@ -99,6 +115,8 @@ RECIPES = {
         "--platform=manylinux_2_28_aarch64",
     ),
     "wheels": wheels("scipy==1.17.1 scikit-learn==1.9.1 mxnet==1.9.1 mxnet-mkl==1.6.0"),
+    "torch-wheels": wheels("torchaudio==2.5.1 torchvision==0.21.0"),
+    "conda-packages": conda_packages("gsl=2.7=he838d99_0 mkl-service=2.6.1=py311*"),
     "stack": venv(f"{SCIENCE} torch==2.13.0 pandas==3.1.2"),
     "zoo": venv(
         f"{SCIENCE} xgboost-cpu==3.2.0 lightgbm==4.7.0 faiss-cpu==1.16.1 opencv-python-headless==5.1.0.95"
