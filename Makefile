@@ -15,7 +15,7 @@ test: $(VENV)/.test
 # The first tier, with each dependency at the oldest version that pyproject.toml allows.
 test-oldest:
 	$(PYTHON) -m venv $(VENV)/oldest
-	$(VENV)/oldest/bin/pip install --quiet --editable '.[test]' $(subst >=,==,$(DEPENDENCIES))
+	$(VENV)/oldest/bin/pip install --quiet --editable '.[test]' $(subst >=,==,$(DEPENDENCIES:%='%'))
 	$(VENV)/oldest/bin/pytest -q -n auto
 
 # Every dependency must install without a compiler on RHEL 8 and on Alpine.

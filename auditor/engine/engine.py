@@ -15,7 +15,7 @@ from auditor.config.settings import over_settings
 from auditor.config.variables import only, without_loader_variables
 from auditor.engine.batch import Batch, Simulation
 from auditor.engine.process_report import describe
-from auditor.errors import TargetError, UsageError
+from auditor.errors import UsageError
 from auditor.facts.analysis import Analysis, name_of
 from auditor.loader.machine import Machine
 from auditor.loader.root import Root
@@ -217,8 +217,4 @@ def _expectations(options: Options, catalog: Catalog) -> dict[str, str]:
 
 
 def _root(options: Options) -> Root:
-    if options.sysroot is None:
-        return Root()
-    if not os.path.isdir(options.sysroot):
-        raise TargetError(options.sysroot, "the sysroot is not a folder")
-    return Sysroot(options.sysroot)
+    return Root() if options.sysroot is None else Sysroot(options.sysroot)

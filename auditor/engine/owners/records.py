@@ -42,7 +42,7 @@ class Records:
 
     def _list(self, folder: str) -> list[str]:
         try:
-            return os.listdir(self.root.outside(folder))
+            return self.root.names(folder)
         except OSError:
             return []
 

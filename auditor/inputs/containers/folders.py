@@ -17,11 +17,11 @@ from auditor.inputs.containers.base import (
     is_named_as_source_or_data,
     is_or_should_be_elf,
 )
-from auditor.inputs.containers.formats import is_named_as_package
+from auditor.inputs.containers.formats import is_named_as_package, is_package
 from auditor.inputs.containers.systems import is_python_module
 from auditor.inputs.environments.discovery import Environments
 from auditor.inputs.named import OUTSIDE_SYSROOT
-from auditor.loader.root import Root
+from auditor.loader.root import Entry, Root, Status
 
 _NOT_ENTERED = frozenset({"__pycache__", ".git"})
 _KERNEL_FOLDERS = re.compile(r"/(?:proc|sys|dev(?!/shm))/")
@@ -91,12 +91,12 @@ class Folder(Container):
             subfolders = []
             for entry in entries:
                 key = folder + entry.name
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_folder:
                     subfolders.append(f"{key}/")
-                elif entry.is_symlink() and self._root.is_folder(f"{self.top}/{key}"):
+                elif entry.is_link and self._root.is_folder(f"{self.top}/{key}"):
                     pending.append(f"{key}/")
                 else:
-                    yield key, entry.is_symlink(), None
+                    yield key, entry.is_link, None
             pending.extendleft(reversed(subfolders))
 
     def _sets_apart(self, folder: str, real: str, names: set[str]) -> bool:
@@ -118,43 +118,42 @@ class Folder(Container):
         inside = real.removeprefix(self._root.real("/").rstrip("/"))
         return "a folder that the kernel makes up" if _KERNEL_FOLDERS.match(inside) else None
 
-    def _listed(self, folder: str) -> list[os.DirEntry[str]]:
-        entries = (
+    def _listed(self, folder: str) -> list[Entry]:
+        return sorted(
             entry
-            for entry in os.scandir(self._root.outside(folder))
+            for entry in self._root.entries(folder)
             if entry.name not in _NOT_ENTERED
-            and (_may_be_input(entry.name) or entry.is_dir() or os.access(entry.path, os.X_OK))
+            and (_may_be_input(entry.name) or entry.is_folder or self._root.is_executable(folder, entry))
         )
-        return sorted(entries, key=lambda entry: entry.name)
 
     def _examine(self, key: str, is_link: bool, known: Member | None) -> Member | None:
         """None for a file that is no input."""
         if known:
             return known
+        path = f"{self.top}/{key}"
         try:
-            path = self._root.outside(f"{self.top}/{key}")
-            if is_named_as_package(key):
-                self.packages[os.path.join(self.name, self._key + key)] = path
+            if is_package(path, self._root, is_in_folder=True):
+                self.packages[os.path.join(self.name, self._key + key)] = self._root.outside(path)
                 return None
-            status = os.stat(path)
+            status = self._root.status(path)
         except OSError as error:
             is_dangling = is_link and error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
             cause = "a link that leads to no file" if is_dangling else error.strerror
             if is_dangling and not is_named_as_package(key) and not is_python_module(key, None):
                 return self._member(key, is_link, skipped_because=cause)
             return self._member(key, is_link, failed_because=cause)
-        if not stat.S_ISREG(status.st_mode):
+        if not stat.S_ISREG(status.mode):
             return (
                 self._member(key, is_link, skipped_because="not a regular file") if is_named_as_library(key) else None
             )
         return self._examine_content(key, is_link, path, status)
 
-    def _examine_content(self, key: str, is_link: bool, path: str, status: os.stat_result) -> Member | None:
+    def _examine_content(self, key: str, is_link: bool, path: str, status: Status) -> Member | None:
         try:
             # A file of /proc has no size, and reading one can wait for ever.
-            start = _start_of(path) if status.st_size else b""
+            start = self._root.start_of(path, len(MAGIC)) if status.size else b""
         except OSError as error:
-            if is_named_as_library(key) or status.st_mode & 0o111:
+            if is_named_as_library(key) or status.mode & 0o111:
                 return self._member(key, is_link, failed_because=error.strerror)
             return self._member(
                 key, is_link, skipped_because="unreadable, and not a library or program by its name or mode"
@@ -174,11 +173,3 @@ class Folder(Container):
 
 def _may_be_input(name: str) -> bool:
     return not is_named_as_source_or_data(name) or is_named_as_package(name)
-
-
-def _start_of(path: str) -> bytes:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, len(MAGIC))
-    finally:
-        os.close(descriptor)

@@ -1,6 +1,5 @@
 """The variables that activating an environment, or a launcher's script, sets."""
 
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
@@ -41,7 +40,7 @@ def read_script(engine: Engine, path: str, start: Mapping[str, str], given: Mapp
 def _shell_variables(engine: Engine) -> dict[str, str]:
     """The user's variables that affect no linking, since a script may test any."""
     options = engine.options
-    variables = {**({} if options.sysroot or options.clean_env else os.environ), **options.env}
+    variables = {**({} if options.clean_env else engine.machine.root.variables), **options.env}
     return {"OSTYPE": "linux-gnu"} | {name: variables[name] for name in variables.keys() - engine.catalog.variables}
 
 

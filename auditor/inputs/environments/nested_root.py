@@ -1,7 +1,9 @@
 """A system that lies in a folder of another, such as an unpacked container."""
 
-from auditor.loader.root import Layer, Root
-from auditor.loader.sysroot import Sysroot
+from collections.abc import Hashable
+
+from auditor.loader.root import Candidate, Layer, Root
+from auditor.loader.sysroot import follow_links
 
 
 class NestedRoot(Layer):
@@ -10,17 +12,22 @@ class NestedRoot(Layer):
     def __init__(self, base: Root, top: str) -> None:
         super().__init__(base)
         self.top = top
-        self._inside = Sysroot(base.outside(top))
 
     @property
     def cwd(self) -> str:
         return self.top
 
-    def outside(self, path: str) -> str:
-        return self._inside.outside(self._from_top(path))
+    def is_on_this_machine(self, path: str) -> bool:
+        return False
+
+    def _in_base(self, path: str) -> str:
+        return self.real(path)
+
+    def _open(self, path: str) -> tuple[Hashable, Candidate]:
+        return (candidate := self._base.open(self.real(path))), candidate
 
     def _resolve(self, path: str) -> str:
-        return self.top + self._inside.real(self._from_top(path)).rstrip("/")
+        return self.top + follow_links(self._from_top(path), lambda inner: self.look(self.top + inner)).rstrip("/")
 
     def _from_top(self, path: str) -> str:
         return path.removeprefix(self.top) or "/" if f"{path}/".startswith(f"{self.top}/") else path

@@ -184,6 +184,6 @@ class ImportSimulator:
 
 def _variables(engine: Engine) -> dict[str, str]:
     """All of the process's variables, since Python code may test any. The caller's mean nothing in another root."""
-    own = {} if engine.options.sysroot else os.environ
+    own = engine.machine.root.variables
     others = {name: own[name] for name in own.keys() - engine.catalog.variables}
     return {**others, **engine.inherited, **engine.options.env}
