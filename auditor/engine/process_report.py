@@ -30,6 +30,7 @@ def describe(analysis: Analysis, with_bindings: bool) -> model.Process:
         thread_budget=_budget(analysis, analysis.budget) if analysis.budget else None,
         bindings=_bindings(analysis) if with_bindings else None,
         package_kind=analysis.scenario.package_kind,
+        threads=analysis.scenario.observed.threads,
     )
 
 

@@ -22,9 +22,11 @@ from auditor.facts.libraries import LibraryFact
 from auditor.facts.missing import MissingLibraryFact, MissingVersionFact
 from auditor.facts.pairs import PairFact
 from auditor.facts.process import BudgetFact, ProcessFact
+from auditor.facts.requirements import RequirementFact
 from auditor.facts.runtimes import RuntimeFact
 from auditor.facts.shadowed import ShadowedFact
 from auditor.facts.singletons import SingletonFact
+from auditor.facts.snapshots import ChangedFileFact, SnapshotFact
 from auditor.facts.tls import StaticTlsFact
 from auditor.facts.torn import TornStateFact
 from auditor.facts.two_builds import TwoBuildsFact
@@ -45,12 +47,15 @@ _ALL: tuple[type[Fact], ...] = (
     SingletonFact,
     StaticTlsFact,
     MissingLibraryFact,
+    RequirementFact,
     MissingVersionFact,
     MissingSymbolFact,
     FailingSubmoduleFact,
     UnreadLoadFact,
     ExpectationFact,
     ProcessFact,
+    SnapshotFact,
+    ChangedFileFact,
     BudgetFact,
     ActivationFact,
     BorrowedLibraryFact,

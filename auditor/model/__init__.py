@@ -28,7 +28,7 @@ FoundVia = Literal[
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 """Worst first."""
-_END_OF_PACKAGE = re.compile(r"(\.[A-Za-z]+)!(?=[^/])")
+_END_OF_PACKAGE = re.compile(r"(\.[A-Za-z][A-Za-z0-9]*)!(?=[^/])")
 
 
 def split_package(path: str) -> tuple[str, str]:
@@ -153,6 +153,8 @@ class Process(Struct, frozen=True, kw_only=True, omit_defaults=True):
     bindings: tuple[Binding, ...] | None = None
     package_kind: str | None = None
     """The format of the package that holds the target, such as ``wheel``."""
+    threads: int | None = None
+    """How many threads it really has, if it is running or has dumped core."""
 
 
 class Owner(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -69,6 +69,7 @@ class Observations(Struct, frozen=True, kw_only=True):
     """If it crashed, the files whose code was on the stack, innermost first."""
     forked_with_threads_of: tuple[str, ...] = ()
     """The files that had started threads by the time that it forked a worker."""
+    threads: int | None = None
 
 
 class VariableChange(Struct, frozen=True, kw_only=True):

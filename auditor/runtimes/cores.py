@@ -38,18 +38,18 @@ class Cores(Struct, frozen=True, kw_only=True):
         return {"physical": self.physical, "quota": math.ceil(min(self.logical, self.quota))}.get(way, self.logical)
 
 
-def read_cores(root: str = "", mask: Collection[int] = ()) -> Cores:
+def read_cores(root: str = "", mask: Collection[int] = (), pid: str = "self") -> Cores:
     """From the ``/proc`` and ``/sys`` under ``root``. The mask is this process's by default."""
     mask = mask or os.sched_getaffinity(0)
     siblings = {_read(f"{root}/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list") or cpu for cpu in mask}
-    quota = min(_quota(root + folder) for folder in _group_folders(root))
+    quota = min(_quota(root + folder) for folder in _group_folders(root, pid))
     return Cores(logical=len(mask), physical=len(siblings), quota=quota)
 
 
-def _group_folders(root: str) -> Iterator[str]:
+def _group_folders(root: str, pid: str) -> Iterator[str]:
     """The folders of the process's control group and of its ancestors, whose limits all apply."""
     # A line is ID:CONTROLLERS:PATH. Version 2 has one hierarchy, which names no controller.
-    lines = (line.split(":", 2) for line in _read(f"{root}/proc/self/cgroup").splitlines())
+    lines = (line.split(":", 2) for line in _read(f"{root}/proc/{pid}/cgroup").splitlines())
     groups = {controller: line[2] for line in lines if len(line) == 3 for controller in line[1].split(",")}
     for controller, top, mount_point in dict.fromkeys([*_mounts(root), *_USUAL_MOUNTS]):
         steps = os.path.relpath(groups.get(controller) or top, top).split("/")

@@ -7,6 +7,7 @@ import pytest
 from auditor import audit, audit_imports
 from auditor.explain.rules import rules_in_force
 from auditor.policy.released_fields import RELEASED
+from tests.rules import input_layouts  # noqa: F401 - it adds to LAYOUTS
 from tests.rules.layouts import LAYOUTS
 from tests.support.build import Builder
 from tests.support.command import REPOSITORY
