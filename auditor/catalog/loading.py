@@ -15,6 +15,7 @@ from auditor.catalog.kinds import OWN_THREADING, RuntimeKind
 from auditor.catalog.profiles import Profile
 from auditor.catalog.rules import Rule
 from auditor.catalog.signatures import Signature, Trait, outcomes
+from auditor.catalog.supplies import Supply
 from auditor.config.variables import LOADER_VARIABLES
 from auditor.errors import DocumentError
 from auditor.model import Severity
@@ -41,6 +42,7 @@ class RuleFile(Entry, frozen=True):
     interfaces: tuple[Interface, ...] = ()
     suites: tuple[Suite, ...] = ()
     profiles: tuple[Profile, ...] = ()
+    supplies: tuple[Supply, ...] = ()
     environments: tuple[EnvironmentKind, ...] = ()
     hosts: tuple[Host, ...] = ()
 
@@ -88,6 +90,12 @@ class Catalog:
         """By module. A user's profile replaces the built-in one. They are read only when imports are audited."""
         files = [*map(_read, _listed(f"{BUILT_IN}/profiles")), *self.users_files]
         return {profile.module: profile for _, content in files for profile in content.profiles}
+
+    @cached_property
+    def supplies(self) -> list[Supply]:
+        """They are read only when a package is audited without what it requires."""
+        files = [_read(f"{BUILT_IN}/profiles/supplies.yaml"), *self.users_files]
+        return [supply for _, content in files for supply in content.supplies]
 
     @property
     def threadings(self) -> set[str]:

@@ -9,6 +9,7 @@ from auditor.engine.owners.records import Records, folders_above, likeliest_firs
 from auditor.model import Owner
 from auditor.text.printable import decoded
 
+_REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
 OTHER_MANAGERS = (b"conda", b"debian", b"dpkg", b"rpm")
 """Their packages may hold a RECORD too, and say so in INSTALLER."""
 
@@ -54,6 +55,11 @@ def recorded_path(line: str) -> str:
 def normal_name(distribution: str) -> str:
     """The one spelling of a distribution's name that wheels and ``.dist-info`` folders should use."""
     return re.sub(r"[-_.]+", "_", distribution).lower()
+
+
+def required_projects(metadata: str) -> tuple[str, ...]:
+    """The normal names of what a ``METADATA`` file requires, without the extras."""
+    return tuple(dict.fromkeys(map(normal_name, _REQUIREMENT.findall(metadata.partition("\n\n")[0]))))
 
 
 def _sites(path: str, records: Records) -> Iterator[str]:

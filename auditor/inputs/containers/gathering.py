@@ -56,11 +56,11 @@ def gather(engine: Engine, folder_names: list[str], package_paths: list[str]) ->
     every_folder = [*folders, *(folder for _, folder in nested)]
     containers: list[Container] = [*folders]
     if package_paths or any(folder.packages for folder in every_folder):
-        from auditor.inputs.containers.installation import Installation
+        from auditor.inputs.containers.installation import install
 
         packages = _open_packages(package_paths, every_folder, ledger)
         containers += packages
-        engine = engine.on(installation := Installation(engine.machine.root, packages))
+        engine = engine.on(installation := install(engine, packages))
         owners = {decoded(package.name): owner for package in packages if (owner := package.owner)}
         batch = replace(batch, root=installation, package_owners=owners, is_beside=installation.is_beside)
     found: list[Environment] = []

@@ -49,7 +49,7 @@ class Environments:
 
     def around(self, path: str) -> Environment | None:
         """The innermost environment that a file lies in. A link belongs where it stands."""
-        if self._root.package_of(path):
+        if self._root.will_be_elsewhere(path):
             return None
         folder = start = self._root.real(os.path.dirname(path))
         while not (kind := self.kind_at(folder)) and folder != os.path.dirname(folder):

@@ -29,7 +29,7 @@ class InstalledFiles:
         self.environment_of = {
             binary: environment
             for binary in binaries
-            if not binary.container.package_kind and (environment := inputs.environments.around(binary.member.path))
+            if (environment := binary.container.environment or inputs.environments.around(binary.member.path))
         }
         self._members: dict[Environment, list[Binary]] = defaultdict(list)
         for binary, environment in self.environment_of.items():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from auditor.elf.symbols import STB_WEAK, Reference
 from auditor.facts.analysis import Analysis
+from auditor.facts.requirements import is_left_to_requirement
 from auditor.facts.undefined import MissingSymbolFact
 from auditor.loader.mapped import Failure, Mapped
 
@@ -16,7 +17,7 @@ class Lacks(NamedTuple):
 
     @classmethod
     def of(cls, analysis: Analysis) -> "Lacks":
-        failures = analysis.process.map.failures
+        failures = [each for each in analysis.process.map.failures if not is_left_to_requirement(analysis, each)]
         return cls(
             [each for each in failures if each.fatal and (each.load is None or each.load.certain)],
             [

@@ -8,11 +8,10 @@ from itertools import takewhile
 from urllib.parse import unquote
 
 from auditor.elf.image import ElfError
-from auditor.engine.owners.pip import normal_name, recorded_path
+from auditor.engine.owners.pip import normal_name, recorded_path, required_projects
 from auditor.inputs.containers.base import is_named_as_library
 from auditor.inputs.python.finder import Finder, Module
 
-_REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
 _EDITABLE = re.compile(r'"editable":\s*true')
 _LOCAL_URL = re.compile(r'"url":\s*"file://(/[^"]*)"')
 _NOT_FOR_USERS = re.compile(r"tests?|testing|docs?|examples?|samples|benchmarks?|scripts|build|bin|setup|conftest")
@@ -49,9 +48,8 @@ class Distributions:
         """The packages with compiled code among those that a project requires, directly or not."""
         folders = [owner] if (owner := self._owner(project)) else []
         for folder in folders:
-            headers = self._files.text(f"{folder}/METADATA").partition("\n\n")[0]
-            for name in _REQUIREMENT.findall(headers):
-                if (required := self._folders.get(normal_name(name))) and required not in folders:
+            for name in required_projects(self._files.text(f"{folder}/METADATA")):
+                if (required := self._folders.get(name)) and required not in folders:
                     folders.append(required)
                     site = os.path.dirname(required)
                     tops = {os.path.relpath(path, site).partition("/")[0] for path in self._shared_objects(required)}
