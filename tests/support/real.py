@@ -115,7 +115,7 @@ RECIPES = {
         "--platform=manylinux_2_28_aarch64",
     ),
     "wheels": wheels("scipy==1.17.1 scikit-learn==1.9.1 mxnet==1.9.1 mxnet-mkl==1.6.0"),
-    "torch-wheels": wheels("torchaudio==2.5.1 torchvision==0.21.0"),
+    "torch-wheels": wheels("torchaudio==2.5.1"),
     "conda-packages": conda_packages("gsl=2.7=he838d99_0 mkl-service=2.6.1=py311*"),
     "stack": venv(f"{SCIENCE} torch==2.13.0 pandas==3.1.2"),
     "zoo": venv(

@@ -59,10 +59,11 @@ class Requirements:
         known = [matcher(each.projects) for each in self._catalog.supplies if matcher(each.libraries)(library)]
         if projects := tuple(project for project in self._unseen if any(matches(project) for matches in known)):
             return projects
+        namesakes = tuple(project for project in self._open if _are_named_alike(library, project))
         if library.removeprefix("lib").partition(".so")[0] == self._package.project.removeprefix("lib"):
-            return tuple(project for project in self._open if _first_word(project) == _first_word(library))
+            return namesakes  # The package's own library.
         return (
-            tuple(project for project in self._open if _first_word(project) == _first_word(library) != "")
+            namesakes
             or tuple(project for project in self._open if f"{project}-".startswith(self._searched_projects))
             or (self._open if self._package.shares_library_folder else ())
         )
@@ -102,6 +103,10 @@ class Requirements:
             if name in self._package.images:
                 with suppress(OSError, ElfError):
                     yield place, self._root.open(f"{self._package.prefix}/{place}").file
+
+
+def _are_named_alike(library: str, project: str) -> bool:
+    return bool(word := _first_word(library)) and word in map(_first_word, project.split("-"))
 
 
 def _first_word(name: str) -> str:

@@ -24,6 +24,7 @@ Read = Callable[[int, int], bytes]
 """Takes a size and an offset, as ``os.pread`` does."""
 
 MAX_NAME = 4096
+MAX_HEADER = 1 << 20
 MAX_STREAM_RATIO = 1100
 """Of all that is inflated, kept or not. Images do hold huge files of zeros, which gzip shrinks about 1,030 times."""
 _STREAM_ALWAYS_ALLOWED = 4 << 30
@@ -97,7 +98,7 @@ class Tar:
         """
         members = []
         with self._opened() as (archive, cursor):
-            while info := archive.next():
+            while info := cursor.next_header(archive):
                 cast(Any, archive).members.clear()  # tarfile would keep every header.
                 if info.size < 0 or max(len(info.name), len(info.linkname)) > MAX_NAME:
                     raise _Refused(f"a member has a negative size, or a name of more than {MAX_NAME:,} characters")
@@ -120,6 +121,7 @@ class Tar:
         """Inflate the archive again, for a file of which only the start was kept."""
         with self._opened() as (archive, cursor):
             self._limits.count(info.name, inflated=info.offset_data + info.size)
+            cursor.next_header(archive)
             cursor.skip_to(info.offset_data)
             return self._keep(info, b"", _reader_of(info, archive, cursor), info.size)
 
@@ -186,20 +188,28 @@ class _PartlyKept:
 
 
 class _Cursor:
-    """The file that tarfile reads. It only moves forward, and no header can make it read gigabytes at once."""
+    """The file that tarfile reads. It only moves forward, and no header can make it read gigabytes."""
 
     def __init__(self, content: IO[bytes], is_compressed: bool) -> None:
         self.is_compressed = is_compressed
         self.last_read = b""
         self._content = content
         self._position = 0
+        self._header_start: int | None = 0
+        """Where the header that is being read starts. tarfile reads the first as it opens the archive."""
+
+    def next_header(self, archive: tarfile.TarFile) -> tarfile.TarInfo | None:
+        self._header_start = self._position
+        info = archive.next()
+        self._header_start = None
+        return info
 
     def tell(self) -> int:
         return self._position
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= PIECE:
-            raise _Refused(f"a member's header is larger than the limit of {PIECE >> 20} MiB")
+        if size < 0 or (self._header_start is not None and self._position + size > self._header_start + MAX_HEADER):
+            raise _Refused(f"a member's header is larger than the limit of {MAX_HEADER >> 20} MiB")
         self.last_read = self._content.read(size)
         self._position += len(self.last_read)
         return self.last_read
@@ -210,7 +220,7 @@ class _Cursor:
 
     def skip_to(self, position: int) -> bool:
         """False if the file ends before that."""
-        if not self.is_compressed and position > self._position + PIECE // 256:
+        if not self.is_compressed and position > self._position + _START:
             self._position = self._content.seek(position - 1)
         while self._position < position and self.read(min(position - self._position, PIECE)):
             pass

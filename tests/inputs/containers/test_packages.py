@@ -78,6 +78,7 @@ def test_what_a_conda_requirement_excuses(build, depends, needed, is_excused):
         (["torch (==2.5.1)"], "libc10.so", True),
         (["nvidia-cublas-cu12; platform_system == 'Linux'"], "libcublas.so.12", True),
         (["Base_Lib>=1"], "libbase.so.1", True),
+        (["cmeel-boost"], "libboost_graph.so.9", True),
         (["holder-cu12"], "libabsent.so", True),
         (["torch", "numpy"], "libabsent.so", False),
         (["torch"], "libtorch_extras.so", False),
