@@ -27,6 +27,8 @@ from auditor.storage.reading import check_size
 from auditor.text.printable import as_file_name, decoded
 
 _INDEX = "info/index.json"
+_FOR_CONDA = ("info/", "etc/conda/test-files/")
+"""Its description, and the tests that its recipe runs. Users load nothing from there."""
 _ENDING = re.compile(r"\.(?:conda|tar\.bz2)$", re.IGNORECASE)
 _FILE_NAME = re.compile(r".+-\d[^-/]*-[^-/]+")
 """The name, the version and the build."""
@@ -62,10 +64,10 @@ class CondaPackage(Package):
             file = members.get(os.path.normpath(member.link)) if member.is_hard_link else member
             if not file or file.is_hard_link:
                 raise ValueError(f"{name} is a hard link to {member.link}, which is not a file in it")
-            if not name.startswith("info/") and (stat.S_ISREG(file.mode) or stat.S_ISLNK(file.mode)):
+            if not name.startswith(_FOR_CONDA) and (stat.S_ISREG(file.mode) or stat.S_ISLNK(file.mode)):
                 content = Image(f"{self.path}!{name}", file.read, file.size)
                 yield ArchivedFile(name, file.size, file.mode, content.open, file.link or None, content)
-        yield self._record([name for name in members if not name.startswith("info/")])
+        yield self._record([name for name in members if not name.startswith(_FOR_CONDA)])
 
     def _record(self, files: list[str]) -> ArchivedFile:
         """What conda would write about it, by which the files of an environment are told apart."""

@@ -35,6 +35,7 @@ def test_a_conda_package_is_read_with_its_links(build, ending):
         "lib/libown.so.1": "../linked/libown.so.1.2",
         "lib/libuser.so": user_of(build, own, "libabsent.so"),
         "info/test/libbroken.so": b"",
+        "etc/conda/test-files/app/0/libbroken.so": b"",
     }
     package = conda_of(build, "app-1.0", members, ending=ending)
     for target in (package, package.parent):
