@@ -89,8 +89,8 @@ class InstalledFiles:
             ]
 
     def _place(self, binaries: list[Binary]) -> dict[Binary, Environment]:
-        installed = (binary for binary in binaries if not binary.container.package_kind)
-        return {each: found for each in installed if (found := self._environments.around(each.member.path))}
+        found = ((each, each.container.environment or self._environments.around(each.member.path)) for each in binaries)
+        return {binary: environment for binary, environment in found if environment}
 
     def _every_binary(self, environment: Environment) -> list[Binary]:
         """The host of a plug-in may lie outside the named folders. Of a whole system, only its own software is read."""
