@@ -6,8 +6,11 @@ Each imports its feature when it is called, so that a program pays only for what
 from collections.abc import Iterable, Sequence
 from typing import IO, Any, Never, Unpack
 
+from msgspec.structs import replace
+
 from auditor.config.keywords import AuditKeywords, Ids, Ignores, Path, Paths, Variables, checked_names
 from auditor.config.options import Progress, checked_text
+from auditor.cures import with_cures
 from auditor.engine.memory import garbage_collection_paused
 from auditor.inputs.engines import engine_for
 from auditor.model import FailOn, Report
@@ -51,7 +54,8 @@ def audit(
 
     with garbage_collection_paused():
         engine = engine_for(keywords | misspelt)
-        return engine.report(simulate_targets(engine, checked_names(targets)))
+        batch = simulate_targets(engine, checked_names(targets))
+        return with_cures(engine, batch, engine.report(batch))
 
 
 def audit_imports(
@@ -80,7 +84,8 @@ def audit_imports(
         time_limit=timeout,
     )
     with garbage_collection_paused():
-        return audit_modules(engine_for(keywords, "imports"), request)
+        engine = engine_for(keywords, "imports")
+        return with_cures(engine, *audit_modules(engine, request))
 
 
 def record(
@@ -97,7 +102,10 @@ def record(
     """
     from auditor.inputs.recording.audit import record_command
 
-    return record_command(engine_for(keywords, "record"), command, None if save is None else checked_text(save), stdout)
+    engine = engine_for(keywords, "record")
+    batch, recording = record_command(engine, command, None if save is None else checked_text(save), stdout)
+    with garbage_collection_paused():
+        return replace(recording, report=with_cures(engine, batch, recording.report))
 
 
 def why(

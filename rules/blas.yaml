@@ -12,10 +12,13 @@ rules:
       MKL_NUM_THREADS, do not apply.
     fix: &unmask
       - if: {ahead_by: link-line}
+        kind: rebuild
         say: Link {ahead_file} without {provider}, or put {displaced_name} ahead of it on the link line.
       - if: {ahead_by: global-load}
+        kind: order
         say: Open {ahead_file} RTLD_LOCAL, or after the calling {consumer:library|libraries}.
       - if: {ahead_by: preload}
+        kind: undo
         say: Take {ahead_file} out of LD_PRELOAD.
       - if: {ahead_by: opener}
         say: "{ahead_file} makes its layers global at its first call. Load {consumer} before that, or with RTLD_DEEPBIND."
@@ -59,7 +62,7 @@ rules:
     consequence: Sizes are misread and arrays of pivots are overrun. Results are wrong with no message, or it crashes.
     fix:
       - Keep {provider} out of the global scope and off the outer link line, or use one width throughout.
-      - An ILP64 BLAS that is built with SYMBOLSUFFIX=64_ can share a process with an LP64 one.
+      - {kind: rebuild, say: "Build the ILP64 BLAS with SYMBOLSUFFIX=64_, so that it can share a process with an LP64 one."}
     examples:
       fires: [[{fact: calls, symbols: dgesv_, integers: ilp64, linked_integers: lp64}]]
       passes: [[{fact: calls, symbols: dgesv_64_, integers: lp64, linked_integers: ilp64}]]
@@ -70,7 +73,9 @@ rules:
     forbid: {fact: runtime, role: blas, integers: ilp64, interface_traits: plain-blas-names}
     message: "{title} in {name} takes 64-bit integers under the plain BLAS names."
     consequence: Nothing stops a neighbour that passes 32-bit integers, such as SciPy, from binding to it, or the reverse.
-    fix: Use names that carry the width, as OpenBLAS has with SYMBOLSUFFIX=64_ and MKL with dgemm_64, or hide the symbols.
+    fix:
+      - kind: rebuild
+        say: Use names that carry the width, as OpenBLAS has with SYMBOLSUFFIX=64_ and MKL with dgemm_64, or hide the symbols.
     examples:
       fires: [[{fact: runtime, role: blas, integers: ilp64, interface_traits: plain-blas-names}]]
       passes: [[{fact: runtime, role: blas, integers: ilp64}]]
@@ -89,8 +94,10 @@ rules:
     message: "{consumer} {consumer:expects|expect} complex results in registers, but {provider} returns them through a hidden argument."
     consequence: In a call to zdotc_ or its kin every argument is off by one, and the process crashes.
     fix:
-      - Link -lmkl_gf_lp64 in place of -lmkl_intel_lp64, or call cblas_zdotc_sub. For libmkl_rt, set
+      - "If it comes through libmkl_rt, have that use GNU's convention:"
       - $ export MKL_INTERFACE_LAYER=GNU,LP64
+      - kind: rebuild
+        say: Link {consumer} with -lmkl_gf_lp64 in place of -lmkl_intel_lp64, or call cblas_zdotc_sub.
     examples:
       fires: [[{fact: calls, symbols: zdotc_, interface_traits: intel-complex-results}]]
       passes: [[{fact: calls, symbols: zdotc_, interface_traits: intel-complex-results, linked_traits: intel-complex-results}]]
@@ -104,8 +111,9 @@ rules:
       pool of pthreads.
     consequence: The two pools compete for the cores. OpenBLAS cannot tell when it is called from inside a region.
     fix:
-      - "Use an OpenBLAS built with USE_OPENMP=1 or, if the calls are made inside regions:"
+      - "If the calls are made inside regions, give OpenBLAS one thread:"
       - $ export OPENBLAS_NUM_THREADS=1
+      - {kind: rebuild, say: "Link {consumer} against an OpenBLAS that is built with USE_OPENMP=1."}
     examples:
       fires: [[{fact: calls, vendor: openblas, threading: pthreads, consumer_traits: opens-regions}]]
       passes: [[{fact: calls, vendor: openblas, threading: openmp, consumer_traits: opens-regions}]]

@@ -8,7 +8,9 @@ rules:
     forbid: {traits: coverage}
     message: "{name} is built with coverage counters."
     consequence: All threads write to the same counters, so parallel code can run many times slower.
-    fix: Rebuild it without --coverage, -fprofile-arcs, -fprofile-generate or -fprofile-instr-generate.
+    fix:
+      - kind: rebuild
+        say: Build {name} without --coverage, -fprofile-arcs, -fprofile-generate or -fprofile-instr-generate.
     examples:
       fires: [[{name: libapp.so, traits: coverage}]]
       passes: [[{name: libapp.so}]]
@@ -21,9 +23,11 @@ rules:
     priority: 5
     message: "{name} asks for an executable stack."
     consequence: glibc 2.41 and later refuse to dlopen it. Older releases make the stack of every thread executable.
-    fix: >-
-      Link it with -Wl,-z,noexecstack. The usual cause is an assembly file without a .note.GNU-stack section; only code
-      that takes the address of a nested function needs such a stack.
+    fix:
+      - kind: rebuild
+        say: >-
+          Link {name} with -Wl,-z,noexecstack. The usual cause is an assembly file without a .note.GNU-stack section;
+          only code that takes the address of a nested function needs such a stack.
     examples:
       fires: [[{name: libapp.so, executable_stack: true}]]
       passes: [[{name: app, executable_stack: true, program: true}]]
@@ -41,8 +45,9 @@ rules:
       - The variables of {overaligned} are aligned more strictly than the block, so no amount of room is enough.
       - The TLS descriptors of {optional} take room first, although they would work without.
     fix:
-      - "Build them without the initial-exec TLS model, or have the largest there from the start:"
+      - "Have the largest there from the start:"
       - $ export LD_PRELOAD={largest_path:sh}
+      - {kind: rebuild, say: "Build {libraries} without the initial-exec TLS model."}
     examples:
       fires: [[{fact: process}, {fact: tls, needed: 4096, spare: 1664, fits: false}]]
       passes: [[{fact: process}, {fact: tls, needed: 136, spare: 1664, fits: true}]]
@@ -58,7 +63,8 @@ rules:
       - if: {folder: "*/stubs"}
         say: It is found in {folder}, whose files are only for linking. Every call to them fails.
     fix:
-      - Remove {relative_search_paths} from its RPATH or RUNPATH, or start from $ORIGIN.
+      - kind: rebuild
+        say: Remove {relative_search_paths} from the RPATH or RUNPATH of {name}, or start from $ORIGIN.
       - if: {folder: "*/stubs"}
         say: Take {folder} off LD_LIBRARY_PATH and every RPATH. It belongs only after -L.
     examples:
@@ -71,7 +77,9 @@ rules:
     forbid: {program: false, traits: flushes-to-zero}
     message: "Loading {name} turns on flush-to-zero."
     consequence: Tiny floating-point numbers become zero in all other code too, such as NumPy's, and in every later thread.
-    fix: Link it without -ffast-math, -Ofast and -funsafe-math-optimizations. They may stay on the compile lines.
+    fix:
+      - kind: rebuild
+        say: Link {name} without -ffast-math, -Ofast and -funsafe-math-optimizations. They may stay on the compile lines.
     examples:
       fires: [[{name: libapp.so, traits: flushes-to-zero}]]
       passes: [[{name: app, program: true, traits: flushes-to-zero}]]

@@ -33,8 +33,9 @@ rules:
     consequence: Imitations such as MKL's cover only part of FFTW. For the rest, a plan is NULL or nothing is computed.
     fix:
       - if: {ahead_by: link-line}
+        kind: rebuild
         say: Put {displaced_name} ahead of {provider} on the link line of {ahead_file}.
-      - "Or have FFTW there from the start:"
+      - "Have FFTW there from the start:"
       - $ export LD_PRELOAD={displaced_path:sh}
     examples:
       fires: [[{fact: calls, family: fftw, vendor: unknown, displaced: fftw}]]

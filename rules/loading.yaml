@@ -28,9 +28,12 @@ rules:
       - On this machine it would find {left_behind}, which the users of {package} will not have.
     fix:
       - Replace {passed_over} with a build for this machine.
-      - Put {left_behind} into the package, as `auditwheel repair` does for a wheel.
-      - Install it, or add its folder to the RUNPATH of the file that needs it, as in -Wl,-rpath,'$ORIGIN/../lib'.
+      - {kind: rebuild, say: "Put {left_behind} into the package, as `auditwheel repair` does for a wheel."}
+      - if: {not: {other_machine: "?*"}}
+        say: Install {name:it|them}, in a folder that the loader searches or that you add to LD_LIBRARY_PATH.
       - If it comes in a package that {package} depends on, audit the two together.
+      - kind: rebuild
+        say: Add the folder that has {name:it|them} to the RUNPATH of {needed_by}, as in -Wl,-rpath,'$ORIGIN/../lib'.
     examples:
       fires: [[{fact: missing-library, name: libfoo.so.1, asked_as: need, certain: true}]]
       passes: [[{fact: missing-library, name: libcuda.so.1, asked_as: need, certain: true}]]
@@ -71,11 +74,12 @@ rules:
       - {if: {won_by: preload}, say: That file is preloaded.}
       - &by-order {if: {won_by: loaded-earlier}, say: "That file was there first under its name, because of {loaded_by}."}
     fix:
-      - {if: {won_by: ld_library_path}, say: Take that file's folder off LD_LIBRARY_PATH.}
-      - {if: {won_by: preload}, say: Take that file out of LD_PRELOAD.}
-      - Update {name}, or build against one that is no newer.
+      - {kind: undo, if: {won_by: ld_library_path}, say: Take that file's folder off LD_LIBRARY_PATH.}
+      - {kind: undo, if: {won_by: preload}, say: Take that file out of LD_PRELOAD.}
       - "{candidate} has what is needed, but loses the search. To use it:"
       - $ export LD_PRELOAD={candidate:sh}
+      - Update {name}.
+      - {kind: rebuild, say: "Build {needed_by} against a {name} that is no newer than the one it runs with."}
     examples:
       fires: [[{fact: missing-version, name: libstdc++.so.6, versions: GLIBCXX_3.4.30, certain: true}]]
       passes: [[{name: libstdc++.so.6}]]
@@ -108,21 +112,28 @@ rules:
       - "{out_of_scope} {out_of_scope:has|have} what is needed, but {out_of_scope:is|are} not in the global scope."
       - "{missing_libraries} {missing_libraries:is|are} missing too, which was accepted for other symbols."
     fix:
-      - {if: {won_by: ld_library_path}, say: Take the folder of the file that wins off LD_LIBRARY_PATH.}
-      - {if: {won_by: preload}, say: Take it out of LD_PRELOAD.}
-      - if: {expected_by: candidate, won_by: loaded-earlier}
-        say: Put {victim} before {loaded_by}, or use them in separate processes.
+      - {kind: undo, if: {won_by: ld_library_path}, say: Take the folder of the file that wins off LD_LIBRARY_PATH.}
+      - {kind: undo, if: {won_by: preload}, say: Take it out of LD_PRELOAD.}
+      - if: &came-first {expected_by: candidate, won_by: loaded-earlier}
+        kind: order
+        say: Put {victim} before {loaded_by}.
       - if: &can-preload {expected_by: candidate, won_by: [loaded-earlier, search]}
         say: "To use the file that has what is needed:"
       - if: *can-preload
         say: $ export LD_PRELOAD={candidate:sh}
+      - {if: *came-first, say: "Use {victim} and {loaded_by} in separate processes."}
       - if: {expected_by: string-abi}
-        say: Build {consumer} with the other value of -D_GLIBCXX_USE_CXX11_ABI, or install a build of it that has that.
+        kind: rebuild
+        say: Build {consumer} with the other value of -D_GLIBCXX_USE_CXX11_ABI.
+      - if: {expected_by: string-abi}
+        say: Install builds of {consumer} and {expected_in} that have the same kind of std::string.
       - if: {expected_by: [version, prefix]}
-        say: Install the release of that library which {consumer} {consumer:was|were} built for, or build against this one.
+        say: Install the release of {expected_in} which {consumer} {consumer:was|were} built for.
+      - {if: {expected_by: [version, prefix]}, kind: rebuild, say: "Build {consumer} against this {expected_in}."}
+      - Open {out_of_scope} RTLD_GLOBAL first.
       - if: {expected_by: none}
+        kind: rebuild
         say: Link {consumer} against the library that defines {symbols:it|them}. -Wl,--no-undefined finds this at build time.
-      - "Or open {out_of_scope} RTLD_GLOBAL first."
     examples:
       fires: [[{fact: missing-symbol, symbols: helper, certain: true}]]
       passes: [[{fact: missing-symbol, symbols: PyLong_FromLong, certain: true, host_may_supply: true}]]
@@ -138,7 +149,7 @@ rules:
       self_opened: false
     message: "{consumer} can call {symbols}, which nothing in its scope defines."
     consequence: The file loads, but the first such call ends the process with "undefined symbol".
-    fix: Link {consumer} against the library that defines {symbols:it|them}.
+    fix: [{kind: rebuild, say: "Link {consumer} against the library that defines {symbols:it|them}."}]
     examples:
       fires: [[{fact: missing-symbol, symbols: helper, certain: true, in_run: never-called}]]
       passes: [[{fact: missing-symbol, symbols: helper, certain: true, in_run: failed}]]
@@ -174,9 +185,9 @@ rules:
     message: "AddressSanitizer's runtime, {name}, is loaded late and not at start-up."
     consequence: It ends the process with "ASan runtime does not come first in initial library list".
     fix:
-      - Build {needed_by} without -fsanitize=address.
-      - "Or preload the runtime:"
-      - $ export LD_PRELOAD={path:sh}
+      - Use a build of {needed_by} that has no sanitizer.
+      - kind: rebuild
+        say: Build {needed_by} without -fsanitize=address, or test it from a program that is built with that too.
     examples:
       fires: [[{name: libasan.so.8, opened_late: true, traits: address-sanitizer}]]
       passes: [[{name: libasan.so.8, traits: address-sanitizer}]]
@@ -203,6 +214,9 @@ interfaces:
   - {library: libR.so, symbols: "*"}
 
 traits:
+  # A preloaded sanitizer takes over the allocator and the threads of every process that is started.
+  - name: never-preload
+    match: {exports: [__asan_init, __hwasan_init, __lsan_init, __msan_init, __tsan_init, __ubsan_handle_add_overflow]}
   - name: address-sanitizer
     match: {exports: __asan_init, text: ASan runtime does not come first}
   # The entry points by which GCC, LLVM, PostgreSQL, MySQL, Qt and Node.js know a plug-in, which may use their exports.

@@ -21,6 +21,7 @@ rules:
       - "{losing_files} {losing_files:is|are} loaded too, but later."
     fix: &thread-mkl
       - if: {threading: sequential}
+        kind: rebuild
         say: Wherever {threading_file} is linked, link -lmkl_gnu_thread -lgomp (GCC) or -lmkl_intel_thread -liomp5 instead.
       - {if: {threading: sequential}, say: "$ unset {threading_chosen_by}"}
       - $ unset {variables_to_unset:sh}
@@ -64,11 +65,16 @@ rules:
       - "MKL is incomplete: it lacks {symbols}."
     consequence: The process fails with "undefined symbol" or a fatal MKL error, at load or at the first call.
     fix:
-      - Put {unopened} beside libmkl_rt, or choose a layer that is installed with MKL_THREADING_LAYER.
-      - "{pool_callers} names no OpenMP runtime itself. Link -liomp5 for Intel's layer, or -lgomp for GNU's."
-      - >-
-        Link the {absent} {absent:layer|layers} too, and keep the linker from dropping any, as in
-        -Wl,--no-as-needed -lmkl_intel_lp64 -lmkl_gnu_thread -lmkl_core -lgomp -lm
+      # Intel's threading layer would load, and then share its calls with the runtime that is there already.
+      - unless: {fact: runtime, role: openmp, vendor: gnu}
+        say: Put {unopened} beside libmkl_rt.
+      - If {unopened} is not installed, choose a layer that does without it, with MKL_THREADING_LAYER.
+      - kind: rebuild
+        say: "{pool_callers} names no OpenMP runtime itself. Link -liomp5 for Intel's layer, or -lgomp for GNU's."
+      - kind: rebuild
+        say: >-
+          Link the {absent} {absent:layer|layers} too, and keep the linker from dropping any, as in
+          -Wl,--no-as-needed -lmkl_intel_lp64 -lmkl_gnu_thread -lmkl_core -lgomp -lm
       - All of MKL's files must come from one release.
     examples:
       fires: [[{fact: gap, vendor: mkl, symbols: __kmpc_fork_call}]]
@@ -86,8 +92,9 @@ rules:
     message: "MKL's {consumer} can call {symbols} in {unloaded_library}, which nothing loads."
     consequence: A routine that needs one of them ends the process with "undefined symbol".
     fix:
-      - "Link the program with -Wl,--no-as-needed -lm, or preload it:"
+      - "Preload it:"
       - $ export LD_PRELOAD={unloaded_library:sh}
+      - {kind: rebuild, say: "Link the program with -Wl,--no-as-needed -lm."}
     examples:
       fires: [[{fact: missing-symbol, consumer_vendor: mkl, self_opened: true, unloaded_library: libm.so.6}]]
       passes: [[{fact: missing-symbol, consumer_vendor: mkl, self_opened: true}]]
@@ -99,7 +106,9 @@ rules:
     forbid: {fact: runtime, vendor: mkl, stranded_plugin: "?*"}
     message: "MKL's layers are outside the global scope, and its CPU kernels, such as {stranded_plugin}, do not link them."
     consequence: The first call ends the process with "undefined symbol" and "Intel MKL FATAL ERROR".
-    fix: Link -lmkl_rt in place of the layers, update MKL, or open the library that links them with RTLD_GLOBAL.
+    fix:
+      - Update MKL, or open the library that links its layers with RTLD_GLOBAL.
+      - {kind: rebuild, say: Link -lmkl_rt in place of the layers.}
     examples:
       fires: [[{fact: runtime, vendor: mkl, stranded_plugin: libmkl_def.so.1}]]
       passes: [[{fact: runtime, vendor: mkl}]]
@@ -112,7 +121,7 @@ rules:
     once: true
     message: "{partners} is only a subset of MKL, so the calls of {consumer} to {symbols} go to {provider}."
     consequence: Those routines get neither MKL's speed nor its thread settings.
-    fix: Link the full MKL, with -lmkl_rt, in place of both.
+    fix: [{kind: rebuild, say: "Link {consumer} against the full MKL, with -lmkl_rt, in place of both."}]
     examples:
       fires:
         - - {vendor: mkl, linkage: shared, traits: mkl-subset}

@@ -60,7 +60,8 @@ rules:
     fix:
       - Build or install {consumer} for the MPI in {provider}, so that the process has only one.
       - if: {ahead_by: preload}
-        say: Or take {ahead_file} out of LD_PRELOAD.
+        kind: undo
+        say: Take {ahead_file} out of LD_PRELOAD.
     examples:
       fires: [[{fact: calls, family: mpi, vendor: openmpi, displaced: mpich, own: false}]]
       passes: [[{fact: calls, family: mpi, vendor: intel, displaced: mpich, own: false}]]

@@ -12,13 +12,14 @@ rules:
       One runtime starts the threads and another is asked about them, so every thread has id 0 or does all the work.
       Results come out wrong with no message.
     fix:
-      - Keep one OpenMP runtime in the process.
-      - if: {consumer_is_linked_layer: true}
-        say: Beside GCC's runtime, link -lmkl_gnu_thread -lgomp in place of {consumer} and -liomp5.
-      - "Or have libmkl_rt use GCC's runtime, with {consumer_chosen_by}:"
+      - "Have libmkl_rt use GCC's runtime, with {consumer_chosen_by}:"
       - $ export {consumer_chosen_by}=GNU
-      - &preload "Or preload {preloadable:the runtime|a runtime} that can take every call:"
+      - &preload "Preload {preloadable:the runtime|a runtime} that can take every call:"
       - &export-preload $ export LD_PRELOAD={preloadable:sh}
+      - if: {consumer_is_linked_layer: true}
+        kind: rebuild
+        say: Beside GCC's runtime, link -lmkl_gnu_thread -lgomp in place of {consumer} and -liomp5.
+      - Keep one OpenMP runtime in the process.
     examples:
       fires: [[{fact: calls, family: openmp, consumer: libmkl_intel_thread.so.2, split: true}]]
       passes: [[{fact: calls, family: openmp, consumer: libmkl_gnu_thread.so.2, split: false}]]
@@ -46,9 +47,9 @@ rules:
     message: "{first} and {second} each hold an OpenMP runtime of the Intel and LLVM family, and both are called."
     consequence: 'The second to start finds the first, prints "OMP: Error #15" and aborts the process.'
     fix:
-      - Build all callers against one shared runtime.
       - *preload
       - *export-preload
+      - Build or install all the callers for one shared runtime.
     examples:
       fires: [[{fact: pair, role: openmp, both_called: true, shared_traits: registers-in-shared-memory}]]
       passes: [[{fact: pair, role: openmp, both_called: false, shared_traits: registers-in-shared-memory}]]
@@ -69,9 +70,9 @@ rules:
       {provider:asks|ask} {provider_runtime} about them.
     consequence: To that runtime every thread is alone and has id 0, so each does all the work, or uses the same slot.
     fix:
-      - Link {provider} against {consumer_runtime}.
       - *preload
       - *export-preload
+      - {kind: rebuild, say: "Link {provider} against {consumer_runtime}."}
     examples:
       fires: [[{fact: crossing, role: openmp, consumer_traits: opens-regions, provider_traits: works-in-regions}]]
       passes: [[{fact: crossing, role: openmp, consumer_traits: opens-regions, provider_traits: [opens-regions, works-in-regions]}]]
@@ -85,8 +86,9 @@ rules:
     message: "{pinned_by} {pinned_by:pins|pin} threads to cores, in a process with more than one OpenMP runtime: {names}."
     consequence: The first to start pins the main thread. The other then sees one core, and runs all its threads there.
     fix:
-      - "Keep one runtime, or pin the whole process with taskset or numactl instead:"
+      - "Pin the whole process with taskset or numactl, and not its threads:"
       - $ unset OMP_PROC_BIND OMP_PLACES GOMP_CPU_AFFINITY KMP_AFFINITY
+      - Keep one OpenMP runtime in the process.
     examples:
       fires: [[{fact: pair, role: openmp, vendors: [gnu, intel], pinned_by: OMP_PROC_BIND}]]
       passes: [[{fact: pair, role: openmp, vendors: [gnu, gnu], settings: KMP_AFFINITY=compact}]]
@@ -101,9 +103,12 @@ rules:
       Link order decides which one gets each call. They run separate thread pools, and when a loop's calls reach both
       it gives wrong results with no message.
     fix:
-      - Relink {second_needed_by} without {second}, or the rest without {first}.
-      - With GCC and MKL, link -lmkl_gnu_thread -lgomp and not -liomp5; for libmkl_rt, set MKL_THREADING_LAYER=GNU.
+      - "Have libmkl_rt use GCC's runtime, with {second_chosen_by}:"
       - $ export {second_chosen_by}=GNU
+      - {kind: rebuild, say: "Relink {second_needed_by} without {second}, or the rest without {first}."}
+      - if: {vendors: intel, not: {vendors: llvm}}
+        kind: rebuild
+        say: With GCC and MKL, link -lmkl_gnu_thread -lgomp and not -liomp5.
     examples:
       fires: [[{fact: pair, role: openmp, vendors: [gnu, intel], one_closure: true, same_vendor: false}]]
       passes: [[{fact: pair, role: openmp, vendors: [gnu, intel], one_closure: false}]]
@@ -119,10 +124,11 @@ rules:
       across them multiply their threads.
     fix:
       - if: {same_vendor: true}
+        kind: order
         say: Put {second_global_by} first. It makes its runtime global, which then takes the other's calls.
-      - Use builds that share one runtime, such as those of one distribution.
       - *preload
       - *export-preload
+      - Use builds that share one runtime, such as those of one distribution.
     examples:
       fires: [[{fact: pair, role: openmp, vendors: [gnu, gnu]}]]
       passes: [[{fact: pair, role: openmp, vendors: [gnu, gnu], taken_by_global: true}]]
@@ -136,7 +142,7 @@ rules:
     consequence: A fork has none of those threads, and waits for them for ever in its first parallel region.
     fix:
       - Start the workers afresh, as multiprocessing's spawn and forkserver do, or fork them before any parallel work.
-      - "Or give the parent one thread:"
+      - "Give the parent one thread:"
       - $ export OMP_NUM_THREADS=1
     examples:
       fires: [[{fact: runtime, role: openmp, vendor: gnu, forked_with_threads: true}]]

@@ -40,17 +40,15 @@ rules:
       - if: {differing: 0, at_crash: false, not: {doubled: "?*"}}
         say: For {consumers}, two copies of that code now share calls and data. If they differ, the process crashes or corrupts data.
     fix:
-      - if: {by: [global, reused-name]}
-        say: Put {victim} before {intruder}, or use them in separate processes.
-      - if: {by: global}
-        say: The lasting cure is to open {provider} without RTLD_GLOBAL.
-      - if: {by: preload}
-        say: Take {intruder} out of LD_PRELOAD.
+      - {if: {by: [global, reused-name]}, kind: order, say: "Put {victim} before {intruder}."}
+      - {if: {by: [global, reused-name]}, say: "Use {victim} and {intruder} in separate processes."}
+      - {if: {by: preload}, kind: undo, say: "Take {intruder} out of LD_PRELOAD."}
+      - {if: {by: global}, kind: rebuild, say: "Open {provider} without RTLD_GLOBAL."}
       - if: {by: [link-order, program]}
-        say: Build {consumers} and the rest of the process against one build, either {provider} or {rightful}.
+        say: Build or install {consumers} and the rest of the process for one build, either {provider} or {rightful}.
       - if: {by: plug-in}
         say: Keep the plug-in of {victim} off the search path of {provider}, or use a build of it that has none.
-      - Or hide the copy inside {embedder}, with -Wl,--exclude-libs,ALL or a version script.
+      - {kind: rebuild, say: "Hide the copy inside {embedder}, with -Wl,--exclude-libs,ALL or a version script."}
     examples:
       fires:
         - [{fact: two-builds, fragile: true}]
@@ -66,7 +64,9 @@ rules:
     forbid: {fact: two-builds, by: [program, link-order], differing: ">=20", between_runtimes: false}
     message: "{provider} answers the references of {consumers} in place of another build of the same code, in {rightful}: {symbols}."
     consequence: That works only if the two builds are compatible.
-    fix: Build {consumers} and the rest of the process against one build, or hide the copy inside {rightful}.
+    fix:
+      - Build or install {consumers} and the rest of the process for one build.
+      - {kind: rebuild, say: "Hide the copy inside {rightful}, with -Wl,--exclude-libs,ALL or a version script."}
     examples:
       fires: [[{fact: two-builds, by: program, differing: 762}]]
       passes: [[{fact: two-builds, by: program, differing: 3}]]
@@ -88,11 +88,10 @@ rules:
       - if: {at_crash: false}
         say: It crashes if that code runs and the copies differ. Only a run can tell, so try `linkaudit record`.
     fix:
-      - if: {deepbind: false}
-        say: Put {victim} before {intruder}.
-      - if: {deepbind: true}
-        say: Run without {intruder}.
-      - The lasting cure is for the file that carries a copy to hide it, with -Wl,--exclude-libs,ALL.
+      - {if: {deepbind: false}, kind: order, say: "Put {victim} before {intruder}."}
+      - {if: {deepbind: false}, say: "Use {victim} and {intruder} in separate processes."}
+      - {if: {deepbind: true}, kind: undo, say: "Run without {intruder}."}
+      - {kind: rebuild, say: "Hide the copy of {part} in the file that carries it, with -Wl,--exclude-libs,ALL."}
     examples:
       fires: [[{fact: torn-state, part: "std::call_once"}]]
       passes: [[{fact: torn-state, part: "std::call_once", shipped_together: true}]]
@@ -111,7 +110,7 @@ rules:
         say: The recorded run crashed between them.
     fix:
       - Use {intruder} and {victim} in separate processes, or install releases of them that share one {name}.
-      - The lasting cure is to give each bundled build a name of its own, as `auditwheel repair` does.
+      - {kind: rebuild, say: "Give each bundled build a name of its own, as `auditwheel repair` does."}
     examples:
       fires: [[{fact: shadowed-library, name: libacme.so.1, differing: 12}]]
       passes: [[{fact: shadowed-library, name: libacme.so.1, differing: 0}]]
@@ -137,8 +136,9 @@ rules:
     message: "{provider} captures references from {consumer} to the code in {rightful}: {symbols}."
     consequence: Another library's code runs under those names. That works only if it behaves the same.
     fix:
-      - Do not preload {intruder} or open it RTLD_GLOBAL, or else load {consumer} before it.
-      - The lasting cure is to hide the copy inside {embedder}, with -Wl,--exclude-libs,ALL or a version script.
+      - {kind: order, say: "Do not preload {intruder} or open it RTLD_GLOBAL, or else load {consumer} before it."}
+      - Keep {provider} and {consumer} in separate processes.
+      - {kind: rebuild, say: "Hide the copy inside {embedder}, with -Wl,--exclude-libs,ALL or a version script."}
     examples:
       fires: [[{fact: capture, nature: other, provider: libneighbour.so}]]
       passes: [[{fact: capture, nature: other, provider: libm.so.6}]]
@@ -152,7 +152,9 @@ rules:
     consequence: >-
       Opened RTLD_GLOBAL, it captures its neighbours' calls to that code. A neighbour that is opened that way first
       captures its own.
-    fix: Link {name} with -Wl,--exclude-libs,ALL, or with a version script that exports only its own interface.
+    fix:
+      - kind: rebuild
+        say: Link {name} with -Wl,--exclude-libs,ALL, or with a version script that exports only its own interface.
     examples:
       fires: [[{fact: process, library_alone: true, installed_as: none}, {fact: export, family: protobuf, nature: fragile}]]
       passes: [[{fact: process, library_alone: true}]]
@@ -165,7 +167,7 @@ rules:
     consequence: >-
       GCC marks the static variables of inline functions and templates as unique, and the loader keeps one copy of each
       for the process. Entries are registered twice, or one version's code meets another version's data.
-    fix: Build {consumer} with -fvisibility=hidden or -fno-gnu-unique.
+    fix: [{kind: rebuild, say: "Build {consumer} with -fvisibility=hidden or -fno-gnu-unique."}]
     examples:
       fires: [[{fact: singleton, family: other, related: false}]]
       passes: [[{fact: singleton, family: other, related: true}]]

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import field
 
 from auditor.catalog.base import ID_PATTERN, Entry, check_pattern
+from auditor.catalog.cures import Installer, PackageCure
 from auditor.catalog.environments import EnvironmentKind, Host
 from auditor.catalog.families import Family, Interface, Suite
 from auditor.catalog.kinds import OWN_THREADING, RuntimeKind
@@ -43,6 +44,8 @@ class RuleFile(Entry, frozen=True):
     suites: tuple[Suite, ...] = ()
     profiles: tuple[Profile, ...] = ()
     supplies: tuple[Supply, ...] = ()
+    cures: tuple[PackageCure, ...] = ()
+    installers: tuple[Installer, ...] = ()
     environments: tuple[EnvironmentKind, ...] = ()
     hosts: tuple[Host, ...] = ()
 
@@ -96,6 +99,12 @@ class Catalog:
         """They are read only when a package is audited without what it requires."""
         files = [_read(f"{BUILT_IN}/profiles/supplies.yaml"), *self.users_files]
         return [supply for _, content in files for supply in content.supplies]
+
+    @cached_property
+    def cures(self) -> tuple[list[PackageCure], list[Installer]]:
+        """The user's come first. They are read only when a finding is about a package."""
+        contents = [content for _, content in (*self.users_files, *map(_read, _listed(f"{BUILT_IN}/cures")))]
+        return [each for one in contents for each in one.cures], [each for one in contents for each in one.installers]
 
     @property
     def threadings(self) -> set[str]:

@@ -1,7 +1,7 @@
 """Rules as they are written. Their selectors are checked against the facts when they are compiled."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import field
 
@@ -19,7 +19,18 @@ class Line(Entry, frozen=True):
     if_: Selector | None = field(default=None, name="if")
 
 
+class Advice(Line, frozen=True):
+    """One line of a rule's fix. Lines that start with ``$`` are commands, which belong to the line before."""
+
+    kind: Literal["undo", "order", "rebuild", "other"] = "other"
+    """Advice to undo a variable, or to change an order, gives way to what simulation finds. Advice to rebuild is
+    addressed to a package's maintainers, unless the build is the user's own."""
+    unless: Selector | None = None
+    """It would do harm in a process that has such a fact, and is withheld there."""
+
+
 Lines = str | tuple[str | Line, ...]
+Advices = str | tuple[str | Advice, ...]
 
 
 def lines_of(lines: Lines) -> list[Line]:
@@ -49,7 +60,7 @@ class Rule(Entry, frozen=True):
     """Of a list of lines, the first that applies is used."""
     summary: str = ""
     consequence: Lines = ()
-    fix: Lines = ()
+    fix: Advices = ()
     """Of a list of lines, all that apply are used. One with a placeholder that has no value does not."""
     when: tuple[Selector, ...] = ()
     forbid: Selector | None = None
@@ -79,6 +90,7 @@ class Rule(Entry, frozen=True):
     def variables(self) -> set[str]:
         """The names of the environment variables that its selectors test."""
         conditions = [line.if_ for text in (self.message, self.consequence, self.fix) for line in lines_of(text)]
+        conditions += (line.unless for line in lines_of(self.fix) if isinstance(line, Advice))
         selectors = [self.when, self.forbid, self.require, self.error_if, self.unique and self.unique.select]
         return set(_variables_in([selectors, conditions]))
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from auditor.facts.analysis import Analysis
 from auditor.facts.base import Fact
+from auditor.loader.machine import Machine
 from auditor.loader.root import Root
 from auditor.model import Owner, Unaudited
 from auditor.model.scenario import Environment
@@ -18,6 +19,8 @@ class Simulation(Struct, frozen=True):
     """The process as it goes when code is called as soon as it is loaded."""
     alternatives: dict[str, Analysis]
     """Other ways that it can go, each under a sentence that says when."""
+    machine: Machine
+    """Where it was played, and so where to try changes to it."""
 
     @property
     def variants(self) -> dict[str, Analysis]:

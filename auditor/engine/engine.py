@@ -92,7 +92,7 @@ class Engine(Struct, frozen=True, kw_only=True):
 
     def on(self, root: Root) -> Self:
         """The same engine on another file system."""
-        return replace(self, machine=Machine(root))
+        return replace(self, machine=self.machine.on(root))
 
     def without_variables(self) -> Self:
         """The same engine, but it adds neither the shell's variables nor those of ``--env`` to a scenario."""
@@ -124,7 +124,7 @@ class Engine(Struct, frozen=True, kw_only=True):
             )
             for other in others
         }
-        return Simulation(Analysis(scenario, usual.process, self.recogniser), alternatives)
+        return Simulation(Analysis(scenario, usual.process, self.recogniser), alternatives, self.machine)
 
     def batch(self, scenarios: Iterable[Scenario]) -> Batch:
         """Simulate each of some scenarios."""

@@ -29,6 +29,12 @@ class Machine:
         self._platforms = Platforms(root)
         self._binders = cache(Binder)
 
+    def on(self, root: Root) -> "Machine":
+        """A machine with other files, which shares the binding work for those that are the same."""
+        machine = Machine(root)
+        machine._binders = self._binders
+        return machine
+
     def read(self, path: str) -> ElfFile:
         """A file that the user named, so any fault in it ends the audit."""
         try:

@@ -25,10 +25,15 @@ FoundVia = Literal[
     "cache",
     "default",
 ]
+CureKind = Literal["undo", "order", "package", "variable", "preload", "edit", "mode", "other", "rebuild"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 """Worst first."""
 _END_OF_PACKAGE = re.compile(r"(\.[A-Za-z][A-Za-z0-9]*)!(?=[^/])")
+COMMAND_PREFIX = "$ "
+"""Starts a line of a fix that can be pasted into a shell."""
+ALTERNATIVES = "/etc/alternatives/"
+"""Where a system keeps the links that choose among several builds of a library."""
 
 
 def split_package(path: str) -> tuple[str, str]:
@@ -188,6 +193,39 @@ class Occurrence(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.label, self.folder, self.target, self.causes, self.detail
 
 
+class Cure(Struct, frozen=True, kw_only=True):
+    """One way to be rid of a finding."""
+
+    text: str
+    order: tuple[str, ...] = ()
+    """The modules in the order to import them, named as the user named them."""
+    env: dict[str, str | None] = {}
+    """The variables to start the process with. Null means unset."""
+    command: str | None = None
+    """To paste into a shell. If there is an ``env``, it does just that."""
+    simulated: bool = False
+    """Whether the audit was repeated with it, and the finding went and none came."""
+    kind: CureKind = "other"
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.command))
+
+    @property
+    def lines(self) -> list[str]:
+        """As a finding's ``fix`` has it."""
+        commands = self.command.split("\n") if self.command else []
+        return [self.text] * (self.text != self.command) + [COMMAND_PREFIX + each for each in commands]
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """The fewest cures that clear the most findings of one process. They were simulated together."""
+
+    target: str
+    cures: tuple[Cure, ...]
+    clears: tuple[str, ...]
+    """The fingerprints of those findings."""
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """One cause of trouble, reported once however many processes have it."""
 
@@ -198,6 +236,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     message: str
     consequence: str
     fix: str
+    """All the cures as text."""
+    cures: tuple[Cure, ...] = ()
+    """Alternatives, the one to try first at the start."""
     targets: tuple[str, ...]
     objects: tuple[str, ...]
     symbols: tuple[str, ...]
@@ -285,6 +326,8 @@ class Report(Struct, frozen=True, kw_only=True):
     run: Run | None = None
     summary: Summary
     findings: tuple[Finding, ...]
+    plan: Plan | None = None
+    """Filled if several findings can be cured together."""
     processes: tuple[Process, ...]
     errors: tuple[Unaudited, ...]
     skipped: tuple[Unaudited, ...] = ()

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from auditor.model import Finding, Report
 
+WorkaroundKind = Literal["variable", "preload", "order", "mode", "option"]
+
 
 class Edit(Struct, frozen=True):
     """One change to the target."""
@@ -38,7 +40,7 @@ class MovedBindings(Struct, frozen=True, kw_only=True):
 class Workaround(Struct, frozen=True, kw_only=True):
     """Something other than an edit that removes findings in the simulation, and adds none."""
 
-    kind: Literal["variable", "preload", "order", "mode", "option"]
+    kind: WorkaroundKind
     advice: str
     command: str | None = None
     """To paste into a shell."""

@@ -8,7 +8,7 @@ from auditor.facts.process import ProcessFact
 from auditor.model import Severity
 from auditor.policy.released_fields import accepted_fields
 from auditor.policy.selectors import Vocabularies, compile_condition, compile_selector, field_named
-from auditor.policy.templates import Template
+from auditor.policy.templates import FixTemplate, Template
 from auditor.text.globs import words
 
 Facts = Callable[[str], Sequence[Any]]
@@ -36,7 +36,7 @@ class Check:
         kind = self._selector.kind if rule.require is None else described
         self.message = Template(rule.message, kind, ("message",), vocabularies)
         self.consequence = Template(rule.consequence, kind, ("consequence",), vocabularies)
-        self.fix = Template(rule.fix, kind, ("fix",), vocabularies)
+        self.fix = FixTemplate(rule.fix, kind, ("fix",), vocabularies)
         self._group_field = rule.group_by and field_named(rule.group_by, kind, ("group-by",))
         self._error_if = rule.error_if and compile_condition(rule.error_if, kind, ("error-if",), vocabularies)
 

@@ -140,13 +140,15 @@ class Findings:
         faults = {key: fault for match in matches for key, fault in self._occurrences(match).items()}
         occurrences = sorted(faults.values(), key=Occurrence.sort_key)
         proviso = min(f"{match.proviso} {_MAY_NEVER_LOAD * match.is_lowered_error}".strip() for match in matches)
+        cures = check.fix.cures(facts, matches[0].facts_of_process)
         return Finding(
             rule=check.rule.id,
             severity=min((match.severity for match in matches), key=SEVERITIES.index),
             summary=check.rule.summary,
             message=check.message.first_line(facts),
             consequence=" ".join(filter(None, (check.consequence.every_line(facts), proviso))),
-            fix=check.fix.every_line(facts),
+            fix="\n".join(line for cure in cures for line in cure.lines),
+            cures=cures,
             targets=tuple(dict.fromkeys(match.scenario.name for match in matches)),
             objects=tuple(map(self._display, files)),
             symbols=_symbols(matches),

@@ -18,9 +18,10 @@ Cause = frozenset[str]
 class Match:
     """A fact that breaks a rule. A ``proviso`` says when the process goes this way, if it may go another."""
 
-    def __init__(self, check: Check, fact: Fact, scenario: Scenario, proviso: str) -> None:
+    def __init__(self, check: Check, fact: Fact, scenario: Scenario, proviso: str, facts: Facts) -> None:
         self.check = check
         self.fact = fact
+        self.facts_of_process = facts
         self.scenario = scenario
         self.proviso = proviso
         evidence = fact.evidence
@@ -80,7 +81,7 @@ def _lasting_name(cause: Mapped | str) -> str:
 
 
 def find_matches(checks: Sequence[Check], facts: Facts, scenario: Scenario, proviso: str = "") -> list[Match]:
-    matches = [Match(check, fact, scenario, proviso) for check in checks for fact in check.offending(facts)]
+    matches = [Match(check, fact, scenario, proviso, facts) for check in checks for fact in check.offending(facts)]
     replacing: dict[str, _ByCause] = {}
     for match in matches:
         for id_ in match.check.replaces:

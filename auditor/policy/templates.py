@@ -1,12 +1,16 @@
 """A rule's texts, with ``{field}`` placeholders filled from the facts that matched."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from string import Formatter
+from typing import Any
 
-from auditor.catalog.rules import Line, Lines, lines_of
+from msgspec.structs import replace
+
+from auditor.catalog.rules import Advice, Advices, Line, Lines, lines_of
+from auditor.model import COMMAND_PREFIX, Cure
 from auditor.policy.released_fields import accepted_fields
-from auditor.policy.selectors import Vocabularies, compile_condition, field_named
+from auditor.policy.selectors import Vocabularies, compile_condition, compile_selector, field_named
 from auditor.storage.validation import Invalid, Place
 from auditor.text.demangle import demangle, demangle_briefly
 from auditor.text.printable import printable
@@ -37,6 +41,35 @@ class Template:
         """The first line that applies. The last has no condition, and so always does."""
         texts = (line.render(facts, may_lack_values=line is self._lines[-1]) for line in self._lines)
         return next(text for text in texts if text is not None)
+
+
+class FixTemplate(Template):
+    """A rule's fix, as cures that have not been simulated."""
+
+    def __init__(self, lines: Advices, kind: str, place: Place, vocabularies: Vocabularies) -> None:
+        super().__init__(lines, kind, place, vocabularies)
+        self._advice = [each if isinstance(each, Advice) else Advice(say=each.say) for each in lines_of(lines)]
+        self._harmful_with = [
+            compile_selector(each.unless, (*place, index, "unless"), vocabularies) if each.unless else None
+            for index, each in enumerate(self._advice)
+        ]
+
+    def cures(self, facts: Sequence[object], facts_of_process: Callable[[str], Sequence[Any]]) -> tuple[Cure, ...]:
+        cures: list[Cure] = []
+        takes_command = False
+        for line, advice, harm in zip(self._lines, self._advice, self._harmful_with, strict=True):
+            text = line.render(facts, may_lack_values=len(self._lines) == 1)
+            if text is None or (harm and any(map(harm.matches, facts_of_process(harm.kind)))):
+                takes_command = False
+                continue
+            for part in text.split("\n"):
+                command = part.removeprefix(COMMAND_PREFIX) if part.startswith(COMMAND_PREFIX) else None
+                if command and takes_command:
+                    cures[-1] = replace(cures[-1], command="\n".join(filter(None, (cures[-1].command, command))))
+                elif part:
+                    cures.append(Cure(text=command or part, command=command, kind=advice.kind))
+                    takes_command = not command and not part.endswith(".")
+        return tuple(cures)
 
 
 class _CompiledLine:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 
-from auditor.model import SEVERITIES, Finding, Report
+from auditor.model import SEVERITIES, FailOn, Finding
 from auditor.model.repair import MovedBindings
 from auditor.repair.intent import keeps_intent
 from auditor.repair.outcome import Outcome, moved_bindings
 
 
 class Goal:
-    """To be rid of the errors, the warnings and any failing notes of the target's report, unless they are accepted."""
+    """To be rid of the errors, the warnings and any failing notes among some findings, unless they are accepted."""
 
-    def __init__(self, report: Report) -> None:
-        self._levels = {"error", "warning", report.fail_on}
-        self._faults = [each for each in report.findings if each.severity in self._levels and not each.suppressed]
+    def __init__(self, findings: Iterable[Finding], fail_on: FailOn) -> None:
+        self._levels = {"error", "warning", fail_on}
+        self._faults = [each for each in findings if each.severity in self._levels and not each.suppressed]
 
     def remaining(self, outcome: Outcome) -> list[Finding]:
         return [

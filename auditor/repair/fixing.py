@@ -45,7 +45,7 @@ def repair(engine: Engine, name: str, to: str | None, dry_run: bool, force: bool
     if destination:
         destination.check(trials.original.bindings, engine.input_documents)
     report = trials.original.report()
-    goal = Goal(report)
+    goal = Goal(report.findings, report.fail_on)
     plan = plan_repair(trials, goal, clear_execstack)
     workarounds = find_workarounds(trials, goal, plan)
     is_worth_copying = bool(plan.edits) or report.passed

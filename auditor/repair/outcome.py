@@ -25,17 +25,17 @@ class Outcome:
         self.process = simulation.analysis.process
         self.target = target
         self._engine = engine
-        self._simulation = simulation
+        self.simulation = simulation
 
     @cached_property
     def findings(self) -> dict[str, Finding]:
         """By the fingerprint of each occurrence. A repair must not add a fault that the user's selection would hide."""
-        findings = self._engine.every_finding(self._simulation)
+        findings = self._engine.every_finding(self.simulation)
         return {each.fingerprint: finding for finding in findings for each in finding.occurrences}
 
     def report(self) -> Report:
         """What the user's own audit of the process would say."""
-        return self._engine.report(Batch(self._engine.machine.root, [self._simulation]))
+        return self._engine.report(Batch(self._engine.machine.root, [self.simulation]))
 
     @cached_property
     def shared_runtimes(self) -> dict[str, LoadedRuntime]:

@@ -1,11 +1,14 @@
 """Try out a repair in simulation: with a revised target, changed surroundings, or a copy in the target's place."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from auditor.elf.editing import Revision
 from auditor.elf.file import ElfFile
 from auditor.engine.engine import Engine
 from auditor.errors import UsageError
+from auditor.facts.analysis import Analysis
 from auditor.model.scenario import Load, Scenario, Step
 from auditor.repair.outcome import Outcome
 from auditor.repair.preview import Overlay, Previews
@@ -13,9 +16,15 @@ from auditor.text.printable import decoded
 
 
 class Trials:
-    """``path`` is the target's name in the engine's root. No trial touches a real file."""
+    """``path`` is the target's name in the engine's root. No trial touches a real file.
 
-    def __init__(self, engine: Engine, scenario: Scenario, path: str) -> None:
+    ``may_try`` is asked before each trial of the process, which comes to nothing if it says no.
+    """
+
+    def __init__(
+        self, engine: Engine, scenario: Scenario, path: str, may_try: Callable[[Analysis], bool] = lambda _: True
+    ) -> None:
+        self._may_try = may_try
         self._root = root = Overlay(engine.machine.root)
         self._path = path
         self.file = root.open(path).file
@@ -30,6 +39,8 @@ class Trials:
 
     def attempt(self, revision: Revision, scenario: Scenario | None = None) -> Outcome | None:
         """The process with the target revised where it lies. None if that no longer loads the target."""
+        if not self._may_try(self.original.analysis):
+            return None
         file = self.preview(revision)
         self._root.substitute(self._path, file)
         return self._outcome(scenario or self.scenario, file)

@@ -1,25 +1,27 @@
 """For findings that no edit removes: the variable, preload or load order that does, in the simulation."""
 
-import os
-import shlex
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
-from auditor.model.repair import Workaround
-from auditor.model.scenario import Load, Scenario
+from auditor.loader.mapped import Mapped
+from auditor.model import CureKind
+from auditor.model.repair import Workaround, WorkaroundKind
+from auditor.model.scenario import Load
+from auditor.repair import ideas
 from auditor.repair.acceptance import Goal
 from auditor.repair.outcome import Outcome
 from auditor.repair.planning import Plan, with_plain_stack
 from auditor.repair.trials import Trials
-from auditor.runtimes.opening import openings
-from auditor.text.globs import words
-from auditor.text.printable import decoded
 
-_Idea = tuple[Workaround, Scenario]
-
-_MOST_LOADS = 20
-"""How many of the loads that lead to a finding are tried in another place or mode."""
+_KINDS: dict[CureKind, WorkaroundKind] = {
+    "undo": "variable",
+    "variable": "variable",
+    "preload": "preload",
+    "order": "order",
+    "mode": "mode",
+}
 _CLEAR_EXECSTACK = Workaround(kind="option", advice="Add --clear-execstack, if no code in the file runs on the stack.")
 
 
@@ -42,12 +44,27 @@ def find_workarounds(trials: Trials, goal: Goal, plan: Plan) -> tuple[Workaround
 
 def _trials(trials: Trials, plan: Plan, involved: set[str]) -> Iterator[tuple[Workaround, Outcome, Outcome | None]]:
     """Each idea, with the process before and after it."""
-    planned = plan.outcome
-    for idea, scenario in (*_variables(planned), *_preloads(planned, involved)):
-        yield idea, planned, trials.attempt(plan.revision, scenario)
+
+    def files(outcome: Outcome) -> list[Mapped]:
+        return [each for each in outcome.process.objects if outcome.analysis.path(each) in involved]
+
+    planned, analysis = plan.outcome, plan.outcome.analysis
+    starts = {
+        planned: chain(
+            ideas.undoings(analysis, files(planned)),
+            ideas.unsettings(analysis),
+            ideas.layer_choices(analysis, planned.process.objects),
+            ideas.preloads(analysis, files(planned)),
+        )
+    }
     if opened := _as_load(trials, plan):
-        for idea, scenario in _load_changes(opened, involved):
-            yield idea, opened, trials.attempt(plan.revision, scenario)
+        loads = ideas.load_changes(opened.analysis, [opened.target, *files(opened)])
+        starts[opened] = chain(starts.get(opened, ()), loads)
+    for start, options in starts.items():
+        for idea in options:
+            cure, scenario = idea.cure_for(start.analysis.scenario), idea.change(start.analysis.scenario)
+            workaround = Workaround(kind=_KINDS[cure.kind], advice=cure.text, command=cure.command)
+            yield workaround, start, trials.attempt(plan.revision, scenario)
     if cleared := with_plain_stack(trials, plan):
         yield _CLEAR_EXECSTACK, planned, cleared.outcome
 
@@ -58,60 +75,3 @@ def _as_load(trials: Trials, plan: Plan) -> Outcome | None:
         return plan.outcome
     load = Load(path=plan.outcome.target.opened_as)
     return trials.attempt(plan.revision, replace(trials.scenario, program=None, steps=(load,)))
-
-
-def _variables(outcome: Outcome) -> Iterator[_Idea]:
-    """Unset each variable, and give those that choose a runtime's layers each value."""
-    scenario = outcome.analysis.scenario
-    for name in scenario.env:
-        command = f"unset {decoded(shlex.quote(name))}"
-        idea = Workaround(kind="variable", advice=f"Run without {decoded(name)}.", command=command)
-        yield idea, replace(scenario, env={key: value for key, value in scenario.env.items() if key != name})
-    for mapped in outcome.process.objects:
-        for opening in openings(outcome.analysis.recogniser, mapped):
-            # A layer that comes with an OpenMP runtime obeys the usual thread variables, so it is tried first.
-            choices = sorted(opening.choices, key=lambda choice: -len(words(choice.open)))
-            for value in (value for choice in choices for value in words(choice.values)[:1]):
-                if opening.variable:
-                    idea = Workaround(kind="variable", advice="Choose another layer.")
-                    yield _exporting(idea, scenario, opening.variable, value)
-
-
-def _preloads(outcome: Outcome, involved: set[str]) -> Iterator[_Idea]:
-    """Put a runtime ahead of everything: its main file, or all its files but the threading layer that wins."""
-    scenario, path = outcome.analysis.scenario, outcome.analysis.path
-    for runtime in dict.fromkeys(outcome.shared_runtimes.values()):
-        if involved.isdisjoint(map(path, runtime.members)):
-            continue
-        layers = [mapped for mapped in runtime.members if mapped is not runtime.threading_part]
-        for files in filter(None, ([runtime.main], layers)):
-            value = ":".join(filter(None, [*(mapped.path for mapped in files), scenario.env.get("LD_PRELOAD")]))
-            idea = Workaround(kind="preload", advice=f"Preload {runtime.signature.name}.")
-            yield _exporting(idea, scenario, "LD_PRELOAD", value)
-
-
-def _load_changes(outcome: Outcome, involved: set[str]) -> Iterator[_Idea]:
-    """Open the target, or a load that leads to a finding, first or last, or locally."""
-    scenario, path = outcome.analysis.scenario, outcome.analysis.path
-    loads = [
-        group.load
-        for group in outcome.process.groups
-        if group.load
-        and group.load in scenario.steps
-        and (outcome.target in group.members or not involved.isdisjoint(map(path, group.members)))
-    ]
-    for load in loads[::-1][:_MOST_LOADS]:
-        name = decoded(load.label or os.path.basename(load.path))
-        others = tuple(step for step in scenario.steps if step is not load)
-        for place, steps in {"before": (load, *others), "after": (*others, load)}.items():
-            if steps != scenario.steps:
-                idea = Workaround(kind="order", advice=f"Load {name} {place} the other libraries.")
-                yield idea, replace(scenario, steps=steps)
-        mode = "local" if load.mode != "local" else "global"
-        steps = tuple(replace(step, mode=mode) if step is load else step for step in scenario.steps)
-        yield Workaround(kind="mode", advice=f"Open {name} with RTLD_{mode.upper()}."), replace(scenario, steps=steps)
-
-
-def _exporting(idea: Workaround, scenario: Scenario, name: str, value: str) -> _Idea:
-    command = f"export {name}={decoded(shlex.quote(value))}"
-    return replace(idea, command=command), replace(scenario, env=scenario.env | {name: value})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from auditor.model import Finding, Report, ThreadBudget, Unaudited
+from auditor.model import Finding, Plan, Report, ThreadBudget, Unaudited
 from auditor.report import gfm, phrases, tables
 from auditor.report.gfm import code, prose
 
@@ -35,6 +35,7 @@ def _blocks(report: Report) -> Iterator[_Block]:
         yield [prose(narrowing)]
     if report.errors:
         yield _unaudited("Not audited", report.errors)
+    yield from map(_plan, filter(None, [report.plan]))
     if report.import_orders:
         yield _table("Import orders", tables.ORDER_HEADER, list(map(tables.order_row, report.import_orders)))
     if report.import_rules:
@@ -52,6 +53,10 @@ def _blocks(report: Report) -> Iterator[_Block]:
 
 def _unaudited(title: str, files: Sequence[Unaudited]) -> _Block:
     return _table(title, ("file", "cause"), [(each.target, each.message) for each in files])
+
+
+def _plan(plan: Plan) -> _Block:
+    return [f"### {prose(phrases.plan_title(plan))}", "", *_detail("Fix", phrases.plan_lines(plan))]
 
 
 def _finding(finding: Finding, name_targets: bool) -> _Block:

@@ -1,12 +1,26 @@
 """Wording that several formats share."""
 
 import os
+from collections.abc import Iterable
+from itertools import groupby
 
-from auditor.model import SEVERITIES, Finding, Owner, Process, Report, Runtime, file_name, split_package
+from auditor.model import (
+    ALTERNATIVES,
+    COMMAND_PREFIX,
+    SEVERITIES,
+    Cure,
+    Finding,
+    Owner,
+    Plan,
+    Process,
+    Report,
+    Runtime,
+    file_name,
+    split_package,
+)
 from auditor.text.printable import printable
 
-COMMAND_PREFIX = "$ "
-"""Starts a line of a fix that can be pasted into a shell."""
+_PROOF = {True: "Proven by simulation:", False: "Not simulated:"}
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -86,13 +100,37 @@ def details(finding: Finding, name_targets: bool = True, arrow: str = " → ") -
     """The lines that follow a finding's message, by label. A label with nothing to say is left out."""
     sections = {
         "In": [some(finding.targets, 2)] * name_targets,
-        "Chain": [arrow.join(map(file_name, chain)) for chain in finding.chains if len(chain) > 1],
+        "Chain": [arrow.join(map(_link_of_chain, chain)) for chain in finding.chains if len(chain) > 1],
         "From": [some(owners(finding), 4)],
         "Note": list(filter(None, map(_overwriting, finding.owners))),
         "Effect": finding.consequence.split("\n"),
-        "Fix": finding.fix.split("\n"),
+        "Fix": _marked_cures(finding) if finding.cures and finding.severity != "note" else finding.fix.split("\n"),
     }
     return {label: list(filter(None, lines)) for label, lines in sections.items() if any(lines)}
+
+
+def _link_of_chain(path: str) -> str:
+    return path if path.startswith(ALTERNATIVES) else file_name(path)
+
+
+def _marked_cures(finding: Finding) -> list[str]:
+    """Each run of cures comes under a line that says whether they are proven."""
+    runs = groupby(finding.cures, key=lambda cure: cure.simulated)
+    return [line for simulated, cures in runs for line in (_PROOF[simulated], *_alternatives(cures))]
+
+
+def _alternatives(cures: Iterable[Cure]) -> list[str]:
+    return [line for cure in cures for line in cure.lines]
+
+
+def plan_title(plan: Plan) -> str:
+    return f"Plan that clears {count(len(plan.clears), 'finding')} of {plan.target}, proven by simulation"
+
+
+def plan_lines(plan: Plan) -> list[str]:
+    """What to do, and then every command, so that they can be pasted at once."""
+    lines = _alternatives(plan.cures)
+    return sorted(lines, key=lambda line: line.startswith(COMMAND_PREFIX))
 
 
 def command(label: str, line: str) -> str | None:

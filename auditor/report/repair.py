@@ -2,10 +2,10 @@
 
 from typing import TextIO
 
-from auditor.model import file_name
+from auditor.model import COMMAND_PREFIX, file_name
 from auditor.model.repair import MovedBindings, Repair, VersionEdit
 from auditor.report import text
-from auditor.report.phrases import COMMAND_PREFIX, count, some
+from auditor.report.phrases import count, some
 from auditor.report.terminal import Page
 
 _EDITS = {

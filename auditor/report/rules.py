@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from auditor.catalog.rules import Line, Lines, Rule, lines_of
-from auditor.report.phrases import COMMAND_PREFIX
+from auditor.model import COMMAND_PREFIX
 from auditor.report.terminal import Page
 from auditor.report.text import COLOURS, MARGIN
 from auditor.text.globs import words

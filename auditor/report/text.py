@@ -40,6 +40,9 @@ def render(report: Report, destination: TextIO, verbose: bool = False) -> str:
     if report.import_rules is not None:
         _import_rules(page, report.import_rules)
     draw_not_judged(page, report)
+    if report.plan:
+        page.heading(phrases.plan_title(report.plan))
+        page.section("Fix", phrases.plan_lines(report.plan), MARGIN)
     page.heading((phrases.verdict(report), "bold green" if report.passed else COLOURS["error"]))
     return page.text()
 

@@ -48,6 +48,8 @@ class Case(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """The lowest level that is right for that finding."""
     evidence: str = ""
     """What LD_DEBUG or gdb showed of the cause."""
+    by_hand: str = ""
+    """A regular expression for the first cure, if that is no command. Following it gives the healthy twin."""
     missed: str = ""
     """Why linkaudit's verdict is wrong today."""
     large: bool = False

@@ -32,10 +32,14 @@ def _run(*command, env, cwd=None):
     )
 
 
-def _uv(*arguments):
+def uv_variables():
     """Its cache lies beside the environments, so that they share each wheel's files as hard links."""
-    program = kept("uv", real.prefix(UV)) / "bin/uv"
-    _run(program, "--quiet", "--no-config", *arguments, env={"UV_CACHE_DIR": str(real.ROOT / "field/cache")})
+    path = f"{kept('uv', real.prefix(UV))}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    return [f"PATH={path}", f"UV_CACHE_DIR={real.ROOT}/field/cache", "UV_NO_CONFIG=1"]
+
+
+def _uv(*arguments):
+    _run("env", *uv_variables(), "uv", "--quiet", *arguments, env={})
 
 
 class Install(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -54,6 +58,8 @@ class Install(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     """The platform that `pip`'s wheels are for, if not this one. They are then unpacked, with no environment."""
     recipe: str = ""
     """The name of a folder that other tests fetch too, such as debian/PACKAGE."""
+    copy: str = ""
+    """Any name gives a folder of its own, which a test may change."""
 
     def folder(self):
         return real.fetched(self.recipe) if self.recipe else kept(digest(self), self._fetch)

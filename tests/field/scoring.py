@@ -25,7 +25,7 @@ class Verdict(NamedTuple):
     said: str
 
 
-def _run(*words):
+def run(*words):
     """Run with a time limit and no core file, in an empty folder, and without the developer's own variables."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(RUNTIME_VARIABLES)}
     with tempfile.TemporaryDirectory() as folder:
@@ -37,24 +37,24 @@ def _run(*words):
 def surprise(case, side):
     """How the real run differs from what the case says of it, or None if it does not."""
     command = case.command(getattr(case, side))
-    result = _run(*shlex.split(case.under), "env", *command.env, *command.words)
+    result = run(*shlex.split(case.under), "env", *command.env, *command.words)
     ending = signal.Signals(-result.returncode).name if result.returncode < 0 else f"exit status {result.returncode}"
     output = f"{result.stdout}{result.stderr}\n{ending}"
     as_described = result.returncode and re.search(case.failure, output) if side == "broken" else not result.returncode
     return None if as_described else f"The {side} command of {case.id} gave:\n{output[-2000:]}"
 
 
-def _audit(case, side, quick):
+def audit(case, side, quick):
     command = case.command(case.files.get(side) or getattr(case, side))
     options = ["--format=json", *(f"--env={variable}" for variable in command.env)]
     if side in case.files:
-        return _run(*LINKAUDIT, *options, *command.words)
+        return run(*LINKAUDIT, *options, *command.words)
     scenario = SCENARIOS / f"{case.id}.{side}.{digest(command)}.yaml"
     if quick and scenario.exists():
-        return _run(*LINKAUDIT, "--format=json", "--scenario", scenario)
+        return run(*LINKAUDIT, "--format=json", "--scenario", scenario)
     SCENARIOS.mkdir(parents=True, exist_ok=True)
     scenario.unlink(missing_ok=True)
-    return _run(*shlex.split(case.under), *LINKAUDIT, "record", "--save", scenario, *options, "--", *command.words)
+    return run(*shlex.split(case.under), *LINKAUDIT, "record", "--save", scenario, *options, "--", *command.words)
 
 
 def _unnamed(case, finding):
@@ -65,16 +65,16 @@ def _unnamed(case, finding):
 
 def verdict(case, side, quick=False):
     """Whether the audit is right. A quick one replays the scenario that an earlier one saved, if there is one."""
-    return _judged(case, side, _audit(case, side, quick))
+    return _judged(case, side, audit(case, side, quick))
 
 
-def import_verdict(case, side, run):
+def import_verdict(case, side, really):
     """The same for `imports` of a script that holds the code after ``python -c``."""
     env, (python, _, code) = case.command(getattr(case, side))
     with tempfile.TemporaryDirectory() as folder:
         (script := Path(folder, "case.py")).write_text(code)
-        options = ["--format=json", f"--python={python}", *(f"--env={each}" for each in env), *["--run"] * run]
-        return _judged(case, side, _run(*LINKAUDIT, "imports", script, *options))
+        options = ["--format=json", f"--python={python}", *(f"--env={each}" for each in env), *["--run"] * really]
+        return _judged(case, side, run(*LINKAUDIT, "imports", script, *options))
 
 
 def _judged(case, side, result):

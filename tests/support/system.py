@@ -78,3 +78,20 @@ class System:
 def interpreter_of(path):
     with open(path, "rb") as file:
         return next((segment.get_interp_name() for segment in ELFFile(file).iter_segments("PT_INTERP")), None)
+
+
+_PRIVATE_SYSTEM = """
+changes=$(mktemp -d) && mount -t tmpfs tmpfs $changes
+for folder in usr etc var; do
+    mkdir $changes/$folder $changes/$folder.work
+    mount -t overlay overlay -o lowerdir=/$folder,upperdir=$changes/$folder,workdir=$changes/$folder.work /$folder
+done
+printf '#!/bin/sh\\nexec "$@"\\n' > /usr/local/bin/sudo && chmod +x /usr/local/bin/sudo
+echo 'APT::Get::Assume-Yes "true";' > /etc/apt/apt.conf.d/99yes
+exec "$@"
+"""
+
+
+def in_private_system(command):
+    """A command that may change /usr, /etc and /var, as root, without any other process seeing that."""
+    return ["unshare", "--mount", "sh", "-ec", _PRIVATE_SYSTEM, "sh", *command]

@@ -16,7 +16,7 @@ OTHER_MANAGERS = (b"conda", b"debian", b"dpkg", b"rpm")
 
 def owner(path: str, records: Records) -> Owner | None:
     """Two wheels may install the same path, and then the later one overwrites the other's file."""
-    for site in _sites(path, records):
+    for site in sites(path, records):
         hint = path[len(site) + 1 :] if path.startswith(f"{site}/") else os.path.basename(path)
         folders = (
             os.path.join(site, name) for name in likeliest_first(records.listed(site, suffix=".dist-info"), hint)
@@ -62,7 +62,7 @@ def required_projects(metadata: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(normal_name, _REQUIREMENT.findall(metadata.partition("\n\n")[0]))))
 
 
-def _sites(path: str, records: Records) -> Iterator[str]:
+def sites(path: str, records: Records) -> Iterator[str]:
     """The folders whose records may list ``path``: those above it, and the site folders of a prefix above it."""
     yield from folders_above(path)
     for prefix in folders_above(path):

@@ -74,7 +74,7 @@ def _simulate(engine: Engine, snapshot: Snapshot) -> Batch:
     analysis.seen = list(_facts(snapshot, loaded, analysis))
     unseen = loaded.unseen or list(_differences(loaded, process))
     errors = [Unaudited(target=played.scenario.name, message=decoded(sentence)) for sentence in unseen]
-    return Batch(snapshot.root, [Simulation(analysis, {})], errors)
+    return Batch(snapshot.root, [Simulation(analysis, {}, engine.machine)], errors)
 
 
 def _machine(snapshot: Snapshot, loaded: LoadedFiles) -> Machine:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from itertools import combinations, islice
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,9 +12,9 @@ from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
 from auditor.errors import UsageError
 from auditor.inputs.python.simulator import ImportSimulator
-from auditor.inputs.python.trials import Method, Order, Reading, Running, Trial, name_of_order
-from auditor.inputs.python.verdicts import import_rules, pair_findings, report_on
-from auditor.model import ImportOrder, Report
+from auditor.inputs.python.trials import Imported, Method, Order, Reading, Running, Trial, name_of_order
+from auditor.inputs.python.verdicts import batch_of, import_rules, pair_findings
+from auditor.model import ImportOrder, ImportRule, Report
 
 MAX_ORDERS = 720
 _FEW_MODULES = 3
@@ -30,7 +31,13 @@ class ImportRequest(Struct, frozen=True, kw_only=True):
     time_limit: float = 120
 
 
-def audit_modules(engine: Engine, request: ImportRequest) -> Report:
+class AuditedImports(NamedTuple):
+    batch: Batch
+    report: Report
+    imported: Imported
+
+
+def audit_modules(engine: Engine, request: ImportRequest) -> AuditedImports:
     simulator, names = _checked(engine, request)
     method: Method = Reading(simulator)
     if request.run:
@@ -39,10 +46,18 @@ def audit_modules(engine: Engine, request: ImportRequest) -> Report:
     if request.any_order or request.whole_environment:
         names = _unique(each for name in names for each in _imports_of(simulator, name))
     if request.whole_environment:
-        return _every_pair(engine, method, _unique([*names, *simulator.distributions.native_modules()]))
+        trials, rules = _every_pair(engine, method, _unique([*names, *simulator.distributions.native_modules()]))
+        audited = _audited(engine, simulator, trials)
+        return audited._replace(report=replace(audited.report, import_rules=rules))
     if request.any_order:
-        return _every_order(engine, method, names)
-    return report_on(engine, [method.attempt(names)])
+        return _every_order(engine, simulator, method, names)
+    return _audited(engine, simulator, [method.attempt(names)])
+
+
+def _audited(engine: Engine, simulator: ImportSimulator, trials: Sequence[Trial]) -> AuditedImports:
+    batch = batch_of(engine, trials)
+    orders = {name_of_order(trial.order): trial.order for trial in trials}
+    return AuditedImports(batch, engine.report(batch), Imported(simulator, orders))
 
 
 def simulate_modules(engine: Engine, request: ImportRequest) -> Batch:
@@ -85,7 +100,7 @@ def _unique(names: Iterable[str]) -> Order:
     return tuple(dict.fromkeys(names))
 
 
-def _every_order(engine: Engine, method: Method, names: Order) -> Report:
+def _every_order(engine: Engine, simulator: ImportSimulator, method: Method, names: Order) -> AuditedImports:
     from auditor.inputs.python.orders import distinct_orders, footprints_of, interacting
 
     alone = [method.attempt((name,)) for name in engine.progress(names)]
@@ -96,8 +111,9 @@ def _every_order(engine: Engine, method: Method, names: Order) -> Report:
         limit = f"more than the limit of {MAX_ORDERS} orders that can differ"
         raise UsageError(f"these modules have {limit}; name fewer, or use --all, which works from pairs")
     trials = alone if len(names) == 1 else list(map(method.attempt, engine.progress(orders)))
-    report = report_on(engine, [*trials, *alone] if method.is_real and len(names) > 1 else trials)
-    return replace(report, import_orders=tuple(_verdict(trial, pairs, report, method) for trial in trials))
+    audited = _audited(engine, simulator, [*trials, *alone] if method.is_real and len(names) > 1 else trials)
+    verdicts = tuple(_verdict(trial, pairs, audited.report, method) for trial in trials)
+    return audited._replace(report=replace(audited.report, import_orders=verdicts))
 
 
 def _verdict(trial: Trial, pairs: list[tuple[str, str]], report: Report, method: Method) -> ImportOrder:
@@ -113,7 +129,7 @@ def _verdict(trial: Trial, pairs: list[tuple[str, str]], report: Report, method:
     )
 
 
-def _every_pair(engine: Engine, method: Method, names: Order) -> Report:
+def _every_pair(engine: Engine, method: Method, names: Order) -> tuple[list[Trial], tuple[ImportRule, ...]]:
     """Each module is judged alone, and a pair is listed only if it has a finding that neither has by itself."""
     from auditor.inputs.python.orders import footprints_of, may_conflict
 
@@ -130,4 +146,4 @@ def _every_pair(engine: Engine, method: Method, names: Order) -> Report:
         # Some faults, such as two modules that register one C++ type, leave no trace in the linkage.
         everything = method.attempt(tuple(trial.order[0] for trial in working))
         trials += [everything] if everything.failure else []
-    return replace(report_on(engine, trials), import_rules=rules)
+    return trials, rules

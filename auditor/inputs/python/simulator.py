@@ -119,7 +119,7 @@ class ImportSimulator:
         proviso = f"This happens if the flags at {lines[0]} hold RTLD_GLOBAL."
         others = self._settle(modules, unknown_is_global=True)[1].variants
         alternatives = {f"{proviso} {more}".strip(): analysis for more, analysis in others.items()}
-        return Simulation(simulation.analysis, simulation.alternatives | alternatives)
+        return replace(simulation, alternatives=simulation.alternatives | alternatives)
 
     def _settle(self, names: Sequence[str], unknown_is_global: bool) -> tuple[Importer, Simulation]:
         """Simulate the imports, and repeat that until the result agrees with what was assumed.

@@ -3,7 +3,7 @@
 import os
 import signal
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -56,6 +56,14 @@ class Trial(NamedTuple):
     def targets(self) -> list[str]:
         """What findings call its processes."""
         return [name_of_order(self.order), *(each.analysis.scenario.name for each in self.simulations)]
+
+
+class Imported(NamedTuple):
+    """What an audit of imports was about, so that it can be repeated in another order."""
+
+    simulator: ImportSimulator
+    orders: Mapping[str, Order]
+    """By the name of each process."""
 
 
 class Method(Protocol):

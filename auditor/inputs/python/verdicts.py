@@ -7,14 +7,10 @@ from msgspec.structs import replace
 from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
 from auditor.inputs.python.trials import Order, Trial, name_of_order
-from auditor.model import SEVERITIES, Finding, ImportRule, Report
+from auditor.model import SEVERITIES, Finding, ImportRule
 
 
-def report_on(engine: Engine, trials: Sequence[Trial]) -> Report:
-    return engine.report(_batch(engine, trials))
-
-
-def _batch(engine: Engine, trials: Sequence[Trial]) -> Batch:
+def batch_of(engine: Engine, trials: Sequence[Trial]) -> Batch:
     """A real failure is a finding of its own, unless another finding explains it or a module fails by itself too."""
     simulations = [simulation for trial in trials for simulation in trial.simulations]
     batch = Batch(engine.machine.root, simulations, [error for trial in trials for error in trial.errors])
@@ -43,7 +39,7 @@ def _may_explain(finding: Finding, trials: Sequence[Trial]) -> bool:
 
 def pair_findings(engine: Engine, alone: Sequence[Trial], together: Sequence[Trial]) -> dict[Order, list[Finding]]:
     """For each order of two modules, the errors and warnings that no module has by itself."""
-    findings = engine.preview(_batch(engine, [*alone, *together])).findings
+    findings = engine.preview(batch_of(engine, [*alone, *together])).findings
     of_one = {target for trial in alone for target in trial.targets}
     new = [
         finding

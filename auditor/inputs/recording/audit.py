@@ -57,17 +57,20 @@ def replay(engine: Engine, run: CommandRun) -> Replay:
     return result
 
 
-def record_command(engine: Engine, command: Sequence[Path], save: str | None, stdout: IO[Any] | None) -> Recording:
+def record_command(
+    engine: Engine, command: Sequence[Path], save: str | None, stdout: IO[Any] | None
+) -> tuple[Batch, Recording]:
+    """The processes that are listed, and what came of the run."""
     run = run_command(engine, _checked(command, save, engine), Launch(stdout=stdout))
     with garbage_collection_paused():
-        report, listed = _audit(run, engine)
+        batch, report, listed = _audit(run, engine)
     if save is not None and listed:
         save_scenarios(save, [each.scenario for each in listed], engine.options.expect)
     lost = (file for each in listed for file in each.displaced)
-    return Recording(report, run.status, tuple(dict.fromkeys(file.name for file in lost)))
+    return batch, Recording(report, run.status, tuple(dict.fromkeys(file.name for file in lost)))
 
 
-def _audit(run: CommandRun, engine: Engine) -> tuple[Report, list[Recorded]]:
+def _audit(run: CommandRun, engine: Engine) -> tuple[Batch, Report, list[Recorded]]:
     """Judge every distinct process. The report lists those that are worth it, which are returned too."""
     processes, errors = replay(engine, run)
     audited = [(each.recorded, each.simulation.analysis) for each in processes]
@@ -82,7 +85,8 @@ def _audit(run: CommandRun, engine: Engine) -> tuple[Report, list[Recorded]]:
         report = engine.report(replace(batch, errors=errors))
         errors = list(report.errors)
     shown = tuple(process for process in report.processes if process.target in names)
-    return replace(report, processes=shown, errors=tuple(dict.fromkeys(errors))), listed
+    batch = replace(batch, simulations=[each.simulation for each in processes if each.recorded in listed])
+    return batch, replace(report, processes=shown, errors=tuple(dict.fromkeys(errors))), listed
 
 
 def _replay(recorded: Recorded, engine: Engine, errors: list[Unaudited]) -> Simulation | None:

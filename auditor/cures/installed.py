@@ -1,0 +1,83 @@
+"""What package managers' records say about the packages of a finding: who installed them, and what they require."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from email.parser import BytesHeaderParser
+from typing import TYPE_CHECKING
+
+from auditor.cures.case import Case
+from auditor.engine.owners.pip import normal_name, sites
+from auditor.engine.owners.records import Records, folders_above
+from auditor.model import Owner
+from auditor.text.printable import as_file_name
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+_SITE_IN_PREFIX = re.compile(r"(.*)/lib(?:64)?/python(\d\.\d+)t?/site-packages")
+_COMMAND_IN_HISTORY = re.compile(rb"^# cmd: (?:\S*/)?([\w-]+)", re.MULTILINE)
+_CHANNEL = re.compile(rb'"channel":\s*"(?:[^"]*/)??([\w.-]+)(?:/(?:linux-\w+|noarch))?/?"')
+TARGET_FOLDER = "target"
+"""The installer for wheels that lie in a plain folder, and in no environment."""
+
+
+class Installed:
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.records = Records(case.root)
+
+    def installer_of(self, owner: Owner) -> tuple[str, dict[str, str]]:
+        """The name of the program that manages a package, and the places that its commands need."""
+        if owner.manager == "conda":
+            prefix = self._conda_prefix(owner)
+            history = _COMMAND_IN_HISTORY.findall(self.records.content(f"{prefix}/conda-meta/history"))
+            record = self.records.listed(f"{prefix}/conda-meta", prefix=f"{owner.package}-{owner.version}-")[:1]
+            channel = _CHANNEL.search(self.records.content(f"{prefix}/conda-meta/{''.join(record)}"))
+            places = {"prefix": prefix, "channel": channel[1].decode() if channel else "conda-forge"}
+            return (history[-1].decode() if history else ""), places
+        if owner.manager != "pip" or not (folder := self.record_of(owner)):
+            return "", {}
+        site = os.path.dirname(folder)
+        prefix = found[1] if (found := _SITE_IN_PREFIX.fullmatch(site)) else ""
+        if not prefix or not self.case.root.is_file(python := f"{prefix}/bin/python"):
+            return TARGET_FOLDER, {"python": "python3", "site": site}
+        has_pip = self.case.root.is_folder(f"{site}/pip")
+        name = "" if has_pip else os.fsdecode(self.records.content(f"{folder}/INSTALLER")).strip()
+        return name, {"python": python, "site": site, "prefix": prefix}
+
+    def _conda_prefix(self, owner: Owner) -> str:
+        folders = folders_above(as_file_name(owner.path))
+        return next((each for each in folders if self.case.root.is_folder(f"{each}/conda-meta")), "")
+
+    def record_of(self, owner: Owner) -> str | None:
+        """The ``.dist-info`` folder of a wheel."""
+        wanted = normal_name(owner.package)
+        folders = (self.distributions(site).get(wanted) for site in sites(as_file_name(owner.path), self.records))
+        return next(filter(None, folders), None)
+
+    def distributions(self, site: str) -> dict[str, str]:
+        """By normal name, the ``.dist-info`` folders in a site folder."""
+        names = sorted(self.records.listed(site, suffix=".dist-info"))
+        return {normal_name(name.partition("-")[0]): f"{site}/{name}" for name in names}
+
+    def broken_requirements(self, owner: Owner) -> Iterator[tuple["Requirement", str | None]]:
+        """What a wheel requires and does not get, each with the version that is installed instead."""
+        from packaging.requirements import Requirement
+
+        if not (folder := self.record_of(owner)):
+            return
+        site = os.path.dirname(folder)
+        installed, found = self.distributions(site), _SITE_IN_PREFIX.fullmatch(site)
+        python = {"python_version": found[2], "python_full_version": f"{found[2]}.0"} if found else {}
+        headers = BytesHeaderParser().parsebytes(self.records.content(f"{folder}/METADATA").partition(b"\n\n")[0])
+        for line in headers.get_all("Requires-Dist") or ():
+            with suppress(ValueError):
+                requirement = Requirement(str(line))
+                if requirement.marker and not requirement.marker.evaluate({"extra": "", **python}):
+                    continue
+                other = os.path.basename(installed.get(normal_name(requirement.name), ""))
+                version = other.removesuffix(".dist-info").partition("-")[2] or None
+                if version is None or not requirement.specifier.contains(version, prereleases=True):
+                    yield requirement, version

@@ -1,0 +1,52 @@
+"""Cures that a package manager carries out. What a package index would give cannot be simulated."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import islice
+
+from auditor.catalog.cures import ACTIONS, Installer, PackageCure
+from auditor.catalog.loading import Catalog
+from auditor.cures.case import Case
+from auditor.cures.installed import Installed
+from auditor.cures.situations import Subject, subjects
+from auditor.model import Cure
+from auditor.text.globs import matcher
+from auditor.text.printable import decoded
+
+_MOST = 2
+_PLAIN_WORD = re.compile(r"[A-Za-z0-9][\w.+~:<>=!,*-]*")
+"""A name or version from a damaged record could otherwise be taken for an option."""
+
+
+def package_cures(case: Case, catalog: Catalog) -> list[Cure]:
+    entries, installers = catalog.cures
+    installed = Installed(case)
+    fitting = (each for each in entries if matcher(each.rules)(case.finding.rule))
+    fitting = (each for each in fitting if matcher(each.message)(case.finding.message))
+    cures = (cure for entry in fitting for cure in islice(_cures_of(entry, installed, installers), 1))
+    return list(islice(cures, _MOST))
+
+
+def _cures_of(entry: PackageCure, installed: Installed, installers: list[Installer]) -> Iterator[Cure]:
+    for subject in subjects(entry, installed):
+        values = subject.values
+        is_plain = all(_PLAIN_WORD.fullmatch(value) for value in values.values())
+        if is_plain and subject.owner.manager == entry.manager and matcher(entry.package)(values["package"]):
+            quoted = {name: shlex.quote(value) for name, value in values.items()}
+            try:
+                command = entry.run.format(**quoted, **_commands(subject, installed, installers))
+                yield Cure(text=entry.say.format(**values), command=decoded(command), kind="package")
+            except KeyError:  # This package has no such value, as when its version is not known.
+                continue
+
+
+def _commands(subject: Subject, installed: Installed, installers: list[Installer]) -> dict[str, str]:
+    commands: dict[str, str] = {}
+    for start, owner in (("", subject.owner), ("other_", subject.other or subject.owner)):
+        name, places = installed.installer_of(owner)
+        known = [each for each in installers if each.manager == owner.manager]
+        installer = next((each for each in known if each.name == name), known[0])
+        quoted = {key: shlex.quote(value) for key, value in places.items()}
+        commands |= {start + action: getattr(installer, action).format(**quoted) for action in ACTIONS}
+    return commands

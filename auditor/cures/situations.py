@@ -1,0 +1,103 @@
+"""The states of an installation that a package cure can be for, and the packages that are in each."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from auditor.catalog.cures import PackageCure, Situation
+from auditor.cures.installed import Installed
+from auditor.engine.owners import conda
+from auditor.engine.owners.lookup import owners_of
+from auditor.engine.owners.pip import normal_name
+from auditor.model import Owner
+from auditor.text.printable import as_file_name
+
+_DPKG_STATUS = "/var/lib/dpkg/status"
+_VERSIONED = re.compile(r"(.+\.so)\.(\d+(?:\.\d+)*)")
+
+
+class Subject(NamedTuple):
+    """A package to act on."""
+
+    owner: Owner
+    details: dict[str, str]
+    other: Owner | None = None
+    """A second package, which another manager may have installed."""
+
+    @property
+    def values(self) -> dict[str, str]:
+        """For the placeholders of a cure."""
+        values = {"package": self.owner.package, "version": self.owner.version, **self.details}
+        if self.other:
+            values |= {"other": self.other.package, "other_version": self.other.version}
+        return {name: value for name, value in values.items() if value}
+
+
+def subjects(entry: PackageCure, installed: Installed) -> Iterator[Subject]:
+    if entry.situation == "not-installed":
+        return _not_installed(entry, installed)
+    return _FINDERS[entry.situation](installed)
+
+
+def _owned(installed: Installed) -> Iterator[Subject]:
+    return (Subject(owner, {}) for owner in installed.case.finding.owners)
+
+
+def _changed(installed: Installed) -> Iterator[Subject]:
+    return (Subject(owner, {}) for owner in installed.case.finding.owners if owner.is_changed)
+
+
+def _overwritten(installed: Installed) -> Iterator[Subject]:
+    """A wheel has put its file in the place of another wheel's, or of a conda package's."""
+    for owner in (each for each in installed.case.finding.owners if each.manager == "pip"):
+        for package, _, version in (each.partition(" ") for each in owner.overwrote):
+            yield Subject(owner, {}, Owner(path=owner.path, manager="pip", package=package, version=version))
+        if other := conda.owner(as_file_name(owner.path), installed.records):
+            yield Subject(owner, {}, other)
+
+
+def _requirement_broken(installed: Installed) -> Iterator[Subject]:
+    """One wheel of the finding requires another of its wheels in another release, or one that it lacks."""
+    case = installed.case
+    owners = {normal_name(each.package): each for each in case.finding.owners if each.manager == "pip"}
+    for owner in owners.values():
+        broken = list(installed.broken_requirements(owner))
+        broken.sort(key=lambda each: normal_name(each[0].name) not in owners)
+        for requirement, version in broken:
+            if case.missing or normal_name(requirement.name) in owners:
+                wanted = f"{requirement.name}{requirement.specifier}"
+                yield Subject(owner, {"wanted": wanted, "other": requirement.name, "other_version": version or ""})
+
+
+def _other_release(installed: Installed) -> Iterator[Subject]:
+    """A missing library is there with another number, and its package's version is that number."""
+    case = installed.case
+    for failure in case.analysis.process.map.failures:
+        if failure.name in case.missing and (needed := _VERSIONED.fullmatch(failure.name)):
+            for folder in map(os.path.dirname, failure.tried):
+                for owner in _numbered_by_release(installed, folder, needed[1]):
+                    yield Subject(owner, {"wanted": f"{owner.package}=={needed[2]}.*", "library": failure.name})
+
+
+def _numbered_by_release(installed: Installed, folder: str, stem: str) -> Iterator[Owner]:
+    root = installed.case.root
+    for name in sorted(installed.records.listed(folder, prefix=f"{stem}.")):
+        if root.is_file(path := f"{folder}/{name}"):
+            owners = owners_of([root.real(path)], root).values()
+            yield from (each for each in owners if f"{stem}.{each.version}.".startswith(f"{name}."))
+
+
+def _not_installed(entry: PackageCure, installed: Installed) -> Iterator[Subject]:
+    for name in installed.case.missing if installed.case.root.is_file(_DPKG_STATUS) else ():
+        if package := entry.libraries.get(name):
+            yield Subject(Owner(path="", manager="dpkg", package=package, version=None), {"library": name})
+
+
+_FINDERS: dict[Situation, Callable[[Installed], Iterator[Subject]]] = {
+    "owned": _owned,
+    "changed": _changed,
+    "overwritten": _overwritten,
+    "requirement-broken": _requirement_broken,
+    "other-release": _other_release,
+}
