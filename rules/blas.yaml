@@ -61,7 +61,8 @@ rules:
       to {provider} ({integers}).
     consequence: Sizes are misread and arrays of pivots are overrun. Results are wrong with no message, or it crashes.
     fix:
-      - Keep {provider} out of the global scope and off the outer link line, or use one width throughout.
+      - {kind: undo, say: "Keep {provider} out of the global scope and off the outer link line."}
+      - Use one integer width throughout.
       - {kind: rebuild, say: "Build the ILP64 BLAS with SYMBOLSUFFIX=64_, so that it can share a process with an LP64 one."}
     examples:
       fires: [[{fact: calls, symbols: dgesv_, integers: ilp64, linked_integers: lp64}]]

@@ -45,9 +45,9 @@ rules:
       - The variables of {overaligned} are aligned more strictly than the block, so no amount of room is enough.
       - The TLS descriptors of {optional} take room first, although they would work without.
     fix:
-      - "Have the largest there from the start:"
+      - "Preload the one that needs most, so that it is there from the start:"
       - $ export LD_PRELOAD={largest_path:sh}
-      - {kind: rebuild, say: "Build {libraries} without the initial-exec TLS model."}
+      - {kind: rebuild, say: "Build without the initial-exec TLS model."}
     examples:
       fires: [[{fact: process}, {fact: tls, needed: 4096, spare: 1664, fits: false}]]
       passes: [[{fact: process}, {fact: tls, needed: 136, spare: 1664, fits: true}]]

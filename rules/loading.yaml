@@ -32,7 +32,8 @@ rules:
       - if: {not: {other_machine: "?*"}}
         say: Install {name:it|them}, in a folder that the loader searches or that you add to LD_LIBRARY_PATH.
       - If it comes in a package that {package} depends on, audit the two together.
-      - kind: rebuild
+      - if: {asked_as: need}
+        kind: rebuild
         say: Add the folder that has {name:it|them} to the RUNPATH of {needed_by}, as in -Wl,-rpath,'$ORIGIN/../lib'.
     examples:
       fires: [[{fact: missing-library, name: libfoo.so.1, asked_as: need, certain: true}]]
@@ -46,7 +47,7 @@ rules:
     priority: 5
     message: "The loader refuses {refused_path}: {reason}."
     consequence: It stops there and looks for no other {name}, so {needed_by} cannot be loaded.
-    fix: Replace or remove that file, or take its folder off the search path.
+    fix: [Replace or remove that file., {kind: undo, say: Take its folder off the search path.}]
     examples:
       fires: [[{fact: missing-library, name: libfoo.so, asked_as: need, refused: true, certain: true}]]
       passes: [[{fact: missing-library, name: libfoo.so, asked_as: auxiliary, refused: true, certain: true}]]
@@ -130,7 +131,7 @@ rules:
       - if: {expected_by: [version, prefix]}
         say: Install the release of {expected_in} which {consumer} {consumer:was|were} built for.
       - {if: {expected_by: [version, prefix]}, kind: rebuild, say: "Build {consumer} against this {expected_in}."}
-      - Open {out_of_scope} RTLD_GLOBAL first.
+      - {kind: order, say: "Open {out_of_scope} RTLD_GLOBAL first."}
       - if: {expected_by: none}
         kind: rebuild
         say: Link {consumer} against the library that defines {symbols:it|them}. -Wl,--no-undefined finds this at build time.

@@ -92,7 +92,7 @@ rules:
     message: "MKL's {consumer} can call {symbols} in {unloaded_library}, which nothing loads."
     consequence: A routine that needs one of them ends the process with "undefined symbol".
     fix:
-      - "Preload it:"
+      - "Preload {unloaded_library}:"
       - $ export LD_PRELOAD={unloaded_library:sh}
       - {kind: rebuild, say: "Link the program with -Wl,--no-as-needed -lm."}
     examples:

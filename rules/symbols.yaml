@@ -43,9 +43,10 @@ rules:
       - {if: {by: [global, reused-name]}, kind: order, say: "Put {victim} before {intruder}."}
       - {if: {by: [global, reused-name]}, say: "Use {victim} and {intruder} in separate processes."}
       - {if: {by: preload}, kind: undo, say: "Take {intruder} out of LD_PRELOAD."}
-      - {if: {by: global}, kind: rebuild, say: "Open {provider} without RTLD_GLOBAL."}
+      - {if: {by: global, intruder: "import *"}, kind: rebuild, say: "Open {provider} without RTLD_GLOBAL."}
+      - {if: {by: global, not: {intruder: "import *"}}, say: "Open {intruder} without RTLD_GLOBAL, if you can."}
       - if: {by: [link-order, program]}
-        say: Build or install {consumers} and the rest of the process for one build, either {provider} or {rightful}.
+        say: Build or install everything in the process for one of the two, either {provider} or {rightful}.
       - if: {by: plug-in}
         say: Keep the plug-in of {victim} off the search path of {provider}, or use a build of it that has none.
       - {kind: rebuild, say: "Hide the copy inside {embedder}, with -Wl,--exclude-libs,ALL or a version script."}
@@ -65,7 +66,7 @@ rules:
     message: "{provider} answers the references of {consumers} in place of another build of the same code, in {rightful}: {symbols}."
     consequence: That works only if the two builds are compatible.
     fix:
-      - Build or install {consumers} and the rest of the process for one build.
+      - Build or install everything in the process for one of the two, either {provider} or {rightful}.
       - {kind: rebuild, say: "Hide the copy inside {rightful}, with -Wl,--exclude-libs,ALL or a version script."}
     examples:
       fires: [[{fact: two-builds, by: program, differing: 762}]]

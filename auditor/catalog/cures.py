@@ -45,6 +45,8 @@ class PackageCure(Entry, frozen=True):
     """The package that owns one of the finding's files."""
     message: Words = "*"
     """The finding's message."""
+    last_resort: bool = False
+    """Offer it only if there is no other command, and simulation finds nothing that helps."""
     libraries: dict[str, str] = field(default_factory=dict)
     """For ``not-installed``, the package that has each library."""
 

@@ -1,6 +1,7 @@
 """A rule's own advice: as ideas where it is a change of variables, and otherwise addressed to whoever can follow it."""
 
 import os
+import re
 import shlex
 
 from msgspec.structs import replace
@@ -12,6 +13,9 @@ from auditor.loader.mapped import Mapped
 from auditor.model import Cure, CureKind
 from auditor.repair.ideas import PRELOAD, Idea, may_preload, setting
 from auditor.text.printable import as_file_name, decoded
+
+_IMPORT_AS_NOUN = re.compile(r"(?<=Use |and | of )import (?=\w)")
+"""Facts call a package by the statement that imports it."""
 
 
 def as_idea(cure: Cure) -> Idea | None:
@@ -46,26 +50,38 @@ def _variables(commands: str) -> dict[str, str | None]:
 
 
 def for_the_reader(cure: Cure, case: Case) -> Cure:
-    """With modules under the names that they are imported by, and link flags left to those who link."""
+    """With modules and packages under their own names, and link flags left to those who link."""
     text = cure.text
+    if text == cure.command:
+        return cure
     if cure.kind == "rebuild" and (packages := _maintainers(text, case)):
         text = f"For the maintainers of {' and '.join(packages)}: {text[:1].lower()}{text[1:]}"
     for mapped in case.files:
-        if text != cure.command and (module := _module_name(mapped)):
-            text = text.replace(case.analysis.path(mapped), module).replace(name_of(mapped), module)
-    return replace(cure, text=text)
+        path, name, owner = case.analysis.path(mapped), name_of(mapped), case.owner_of(mapped)
+        if module := _module_name(mapped):
+            text = text.replace(path, module).replace(name, module)
+        elif owner and not cure.command:
+            text = text.replace(path, f"{owner.package}'s {name}")
+    return replace(cure, text=text if cure.kind == "order" else _IMPORT_AS_NOUN.sub("", text))
 
 
 def _maintainers(text: str, case: Case) -> list[str]:
-    """Those of the file that the text names first, or else of all the files. None for the user's own build."""
-    named = sorted((each for each in case.files if name_of(each) in text), key=lambda each: text.index(name_of(each)))
-    files = named[:1] or case.files
-    if any(map(case.is_own_build, files)):
+    """Those of the file that the text names first, or else of all the files. None if it is for the user's own build."""
+    process = case.analysis.process
+    places = {each: found.start() for each in process.objects if (found := _search(name_of(each), text))}
+    named = sorted(places, key=places.__getitem__)
+    if any(
+        map(case.is_own_build, named or case.files if case.scenario.steps else named or [process.main, *case.files])
+    ):
         return []
-    owners = [owner for each in files if (owner := case.owner_of(each))]
+    owners = [owner for each in named[:1] or case.files if (owner := case.owner_of(each))]
     # A library of the system is seldom the one that was linked wrongly.
     bundled = [owner for owner in owners if owner.manager != "dpkg"]
     return list(dict.fromkeys(owner.package for owner in bundled or owners))[:2]
+
+
+def _search(name: str, text: str) -> re.Match[str] | None:
+    return re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", text) if name in text else None
 
 
 def _module_name(mapped: Mapped) -> str:

@@ -4,6 +4,7 @@ import os
 from functools import cached_property
 
 from auditor.engine.batch import Simulation
+from auditor.engine.owners.lookup import owners_of
 from auditor.loader.mapped import Mapped
 from auditor.loader.root import Root
 from auditor.model import Finding, Owner
@@ -30,8 +31,24 @@ class Case:
         names = (each.name for each in failures if os.path.basename(each.name) in self.finding.message)
         return list(dict.fromkeys(names))
 
+    @cached_property
+    def is_python(self) -> bool:
+        """Whether imports make its loads, so that its user cannot move them one by one."""
+        roots = (group.root for group in self.analysis.process.groups if group.load)
+        return self.analysis.has_known_host and any(root.file.is_python_module(root.path) for root in roots)
+
     def owner_of(self, mapped: Mapped) -> Owner | None:
-        return next((each for each in self.finding.owners if each.path == self.analysis.path(mapped)), None)
+        path = self.analysis.path(mapped)
+        if path in self.finding.objects:
+            return next((each for each in self.finding.owners if each.path == path), None)
+        return None if self.analysis.package_of(mapped) else owners_of([mapped.path], self.root).get(mapped.path)
+
+    @cached_property
+    def owners(self) -> list[Owner]:
+        """Those of its files, and of the files that the loader finds under the missing names and cannot use."""
+        failures = (each for each in self.analysis.process.map.failures if each.name in self.missing)
+        passed_over = (self.root.real(path) for each in failures for path in each.tried if self.root.is_file(path))
+        return [*owners_of(passed_over, self.root).values(), *self.finding.owners]
 
     def is_own_build(self, mapped: Mapped) -> bool:
         """Whether no package manager owns a file, and it is no part of the system."""

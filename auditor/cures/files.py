@@ -57,7 +57,7 @@ def losers(case: Case) -> Iterator[Idea]:
     """Preload a library of the finding, other than a runtime, so that it wins its name and its symbols."""
     analysis = case.analysis
     for mapped in case.files[:2]:
-        is_needed = mapped.found_via not in ("target", "host", "preload", "interpreter") and mapped.file.soname
+        is_needed = mapped.file.soname and not analysis.process.is_at_start(mapped)
         if (
             is_needed
             and not analysis.recogniser.identities(mapped.file)
@@ -112,6 +112,8 @@ def _fix_command(case: Case, mapped: Mapped, engine: Engine, *flags: str) -> str
         return None
     given = [f"--env={name}={value}" for name, value in options.env.items()]
     given += (f"--expect={name}={value}" for name, value in options.expect.items())
-    copy = f"{mapped.path}.fixed"
-    fix = shlex.join(["linkaudit", "fix", mapped.path, "--to", copy, "--fail-on=never", *flags, *given])
-    return decoded(f"{fix} && {shlex.join(['mv', '--backup', copy, mapped.path])}")
+    is_named = mapped.found_via == "target" and not case.scenario.container and not case.scenario.name.startswith("-")
+    path = case.scenario.name if is_named and case.root.enter(case.scenario.name) == mapped.path else mapped.path
+    copy = f"{path}.fixed"
+    fix = shlex.join(["linkaudit", "fix", path, "--to", copy, "--fail-on=never", *flags, *given])
+    return decoded(f"{fix} && {shlex.join(['mv', '--backup', copy, path])}")

@@ -33,12 +33,15 @@ class ImportIdeas:
 
     def of(self, case: Case, engine: Engine) -> Iterator[Idea]:
         roots = _roots_in_order(case)
-        first = {_package(root): root for root in reversed(roots)}
-        for package in (each for each in dict.fromkeys(map(_package, roots[::-1])) if each):
-            if first[package] is not roots[0]:
+        earliest = _package(roots[0]) if roots else ""
+        # The load that makes the cause global is the one to name, though an earlier one may have a part in it.
+        rivals = [case.analysis.intruders.get(each, each.groups[0].root) for each in case.files[:1]]
+        for package in dict.fromkeys(map(_package, roots[::-1])):
+            if package and package != earliest:
+                needed = [root for root in roots if _package(root) == package]
+                rival = next((each for each in rivals if each in roots[: roots.index(needed[0])]), roots[0])
                 with suppress(AuditError):
-                    needed = [root for root in roots if _package(root) == package]
-                    yield self._import_first(case, engine, package, needed, roots[0])
+                    yield self._import_first(case, engine, package, needed, rival)
 
     def _import_first(self, case: Case, engine: Engine, package: str, needed: list[Mapped], rival: Mapped) -> Idea:
         simulator = self._simulator(case, engine, needed[0])
@@ -47,19 +50,19 @@ class ImportIdeas:
         acts = [act for act in simulator.rehearse(given).acts if act.verb.endswith("import")] if scripts else []
         sources = {act.name: act.source for act in reversed(acts)}
         names = list(dict.fromkeys(act.name for act in acts)) if scripts else list(given)
-        module = _named(package, names) or self._module_that_loads(simulator, package, needed[0])
-        other = _named(_package(rival), names) or _label_of(rival) or _package(rival) or _stem(rival)
+        sure = _named(package, names) or self._module_that_loads(simulator, package, needed[0])
+        # Reading may not see how a package comes to its private module. It is no name to give to a user.
+        module = package if "._" in sure and sure not in names else sure
+        other = _named(_package(rival), names) or _rival_name(rival, case)
         place = names.index(other) if other in names and not scripts else 0
-        order = tuple(
-            dict.fromkeys([*names[:place], module, *names[place:], *[other] * (not names and _is_module(rival))])
-        )
-        text = f"Import {module} before {other if _is_module(rival) else f'the load of {name_of(rival)}'}."
+        order = tuple(dict.fromkeys([*names[:place], module, *(names[place:] or filter(None, [other]))]))
+        text = f"Import {module} before {other or f'the load of {name_of(rival)}'}."
         if scripts:
             text += _where(scripts[0], sources.get(module), other, sources.get(other))
         cure = Cure(text=decoded(text), order=tuple(map(decoded, order)), kind="order")
         if case.scenario.recorded or not given:
-            return Idea(cure, partial(self._with_import_first, simulator, module))
-        return Idea(cure, partial(_read_again, simulator, (module, *given) if scripts else order))
+            return Idea(cure, partial(self._with_import_first, simulator, sure))
+        return Idea(cure, partial(_read_again, simulator, (sure, *given) if scripts or sure != module else order))
 
     def _simulator(self, case: Case, engine: Engine, root: Mapped) -> ImportSimulator:
         """A recording knows only the real path of the interpreter, but its packages lie in the environment."""
@@ -86,11 +89,6 @@ class ImportIdeas:
         return replace(scenario, steps=(*self._steps_of(simulator, module), *scenario.steps))
 
 
-def is_python(case: Case) -> bool:
-    """Whether imports make the loads of a process, so that its user cannot move them one by one."""
-    return any(_package(group.root) for group in case.analysis.process.groups if group.load)
-
-
 def _roots_in_order(case: Case) -> list[Mapped]:
     """The loads that bring in the files of a finding, or make them global."""
     process, intruders = case.analysis.process, case.analysis.intruders
@@ -108,13 +106,13 @@ def _label_of(root: Mapped) -> str:
     return label.removeprefix(_IMPORT) if label.startswith(_IMPORT) else ""
 
 
-def _stem(root: Mapped) -> str:
-    """The standard library's module `_ssl` is imported as `ssl`."""
-    return name_of(root).partition(".")[0].lstrip("_")
-
-
-def _is_module(root: Mapped) -> bool:
-    return bool(_package(root)) or root.file.is_python_module(root.path)
+def _rival_name(root: Mapped, case: Case) -> str:
+    """The module that makes a load, if one is known to. The standard library's `_ssl` is imported as `ssl`."""
+    name = _label_of(root) or _package(root)
+    owner = case.owner_of(root) if not name or name.startswith("_") else None
+    if owner and owner.manager == "pip":
+        return owner.package.lower()
+    return name or name_of(root).partition(".")[0].lstrip("_") * root.file.is_python_module(root.path)
 
 
 def _named(package: str, names: Sequence[str]) -> str | None:

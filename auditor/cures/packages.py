@@ -19,13 +19,16 @@ _PLAIN_WORD = re.compile(r"[A-Za-z0-9][\w.+~:<>=!,*-]*")
 """A name or version from a damaged record could otherwise be taken for an option."""
 
 
-def package_cures(case: Case, catalog: Catalog) -> list[Cure]:
+def package_cures(case: Case, catalog: Catalog, is_last_resort: bool) -> list[Cure]:
+    """``is_last_resort`` says that nothing else is known to help."""
     entries, installers = catalog.cures
     installed = Installed(case)
-    fitting = (each for each in entries if matcher(each.rules)(case.finding.rule))
-    fitting = (each for each in fitting if matcher(each.message)(case.finding.message))
-    cures = (cure for entry in fitting for cure in islice(_cures_of(entry, installed, installers), 1))
-    return list(islice(cures, _MOST))
+    cures: list[Cure] = []
+    for entry in entries:
+        is_wanted = len(cures) < _MOST and (not entry.last_resort or (is_last_resort and not cures))
+        if is_wanted and matcher(entry.rules)(case.finding.rule) and matcher(entry.message)(case.finding.message):
+            cures += islice(_cures_of(entry, installed, installers), 1)
+    return cures
 
 
 def _cures_of(entry: PackageCure, installed: Installed, installers: list[Installer]) -> Iterator[Cure]:

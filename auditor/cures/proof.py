@@ -32,9 +32,13 @@ class Allowance:
         self._reserve = int(files * _RESERVED_FOR_THE_PLAN)
         self._left = files - self._reserve
 
+    @property
+    def is_left(self) -> bool:
+        return self._left > 0
+
     def spend(self, analysis: Analysis, times: int = 1) -> bool:
         """False if nothing is left for another trial of a process."""
-        if self._left <= 0:
+        if not self.is_left:
             return False
         self._left -= times * (len(analysis.process.objects) + _COST_OF_A_PROCESS)
         return True
@@ -101,15 +105,16 @@ class Prover:
         if simulation.analysis not in self._before:
             self._before[simulation.analysis] = _outcome(engine, simulation)
         before = self._before[simulation.analysis]
-        after = _outcome(engine, engine.simulate(_replayable(simulation.analysis, scenario)))
-        gone = frozenset(before.findings.keys() - after.findings)
+        after = _outcome(engine, _replay(engine, _with_new_choices(simulation.analysis, scenario)))
         # A real run's crash helps to tell that a fault is still there, but says nothing of a process that never ran.
         known = before.findings.keys() | self._unobserved(before).findings
+        left = frozenset(after.findings.keys() | self._unobserved(after).findings)
+        gone = frozenset(before.findings.keys() - left)
         new = (finding for key, finding in self._unobserved(after).findings.items() if key not in known)
         is_strict = any(idea.cure.kind not in _MAY_SWAP_A_RUNTIME for idea in ideas)
         return Result(
             gone=gone,
-            left=frozenset(after.findings),
+            left=left,
             gained=tuple(dict.fromkeys(each for each in new if each.severity != "note")),
             is_false=_loses_a_library(before, after) or bool(gone and is_strict and not keeps_intent(before, after)),
         )
@@ -138,7 +143,21 @@ def _loses_a_library(before: Outcome, after: Outcome) -> bool:
     return any(before.process.map.named(name) for name in after.missing - before.missing)
 
 
-def _replayable(analysis: Analysis, changed: Scenario) -> Scenario:
+def _replay(engine: Engine, scenario: Scenario) -> Simulation:
+    """A recording holds the loads that files made which may now be gone, such as the plug-ins of a preload."""
+    simulation = engine.simulate(scenario)
+    loaded: set[str | None] = {None}
+    orphans = set()
+    for group in simulation.analysis.process.groups if scenario.recorded else ():
+        if group.load and group.load.caller not in loaded:
+            orphans.add(group.load)
+        else:
+            loaded.update(each.path for each in group.members)
+    steps = tuple(step for step in scenario.steps if step not in orphans)
+    return engine.simulate(replace(scenario, steps=steps)) if orphans else simulation
+
+
+def _with_new_choices(analysis: Analysis, changed: Scenario) -> Scenario:
     """A recording holds what runtimes opened by themselves. With other variables they must choose again."""
     if not changed.recorded:
         return changed

@@ -41,7 +41,7 @@ def subjects(entry: PackageCure, installed: Installed) -> Iterator[Subject]:
 
 
 def _owned(installed: Installed) -> Iterator[Subject]:
-    return (Subject(owner, {}) for owner in installed.case.finding.owners)
+    return (Subject(owner, {}) for owner in installed.case.owners)
 
 
 def _changed(installed: Installed) -> Iterator[Subject]:
@@ -65,7 +65,9 @@ def _requirement_broken(installed: Installed) -> Iterator[Subject]:
         broken = list(installed.broken_requirements(owner))
         broken.sort(key=lambda each: normal_name(each[0].name) not in owners)
         for requirement, version in broken:
-            if case.missing or normal_name(requirement.name) in owners:
+            words = re.findall(r"[a-z]{3,}", requirement.name.lower())
+            has_library = any(word in name.lower() for word in words for name in case.missing)
+            if has_library or (version and normal_name(requirement.name) in owners):
                 wanted = f"{requirement.name}{requirement.specifier}"
                 yield Subject(owner, {"wanted": wanted, "other": requirement.name, "other_version": version or ""})
 

@@ -6,7 +6,7 @@ An idea is only a guess until it has been simulated. ``involved`` are the files 
 import os
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 
 from msgspec import Struct
@@ -99,9 +99,9 @@ def undoings(analysis: Analysis, involved: Collection[Mapped]) -> Iterator[Idea]
             yield _unsetting(name)
 
 
-def unsettings(analysis: Analysis) -> Iterator[Idea]:
-    """Do without each of the other variables."""
-    return (_unsetting(name) for name in analysis.scenario.env if name not in _SEPARATORS)
+def unsettings(names: Iterable[str]) -> Iterator[Idea]:
+    """Do without each of some variables, other than those lists."""
+    return (_unsetting(name) for name in names if name not in _SEPARATORS)
 
 
 def _unsetting(name: str) -> Idea:

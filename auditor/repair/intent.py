@@ -26,6 +26,9 @@ def _keeps_vendors(before: Outcome, after: Outcome, kind: str) -> bool:
         masked = {runtime.vendor for calls in groups for runtime in _masked(before, calls)}
         answering = _vendors(now)
         within_reach = answering | {runtime.vendor for calls in now for runtime in calls.displaced}
+        # An imitation's calls to itself were meant for no vendor.
+        if not _vendors(groups) and not masked:
+            continue
         if not answering <= _vendors(groups) | ({declared} if declared else masked):
             return False
         if not declared and not masked <= within_reach:

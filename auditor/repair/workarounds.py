@@ -52,7 +52,7 @@ def _trials(trials: Trials, plan: Plan, involved: set[str]) -> Iterator[tuple[Wo
     starts = {
         planned: chain(
             ideas.undoings(analysis, files(planned)),
-            ideas.unsettings(analysis),
+            ideas.unsettings(analysis.scenario.env),
             ideas.layer_choices(analysis, planned.process.objects),
             ideas.preloads(analysis, files(planned)),
         )

@@ -49,7 +49,7 @@ installers:
 cures:
   - manager: pip
     situation: overwritten
-    say: "{package} has overwritten a file of {other}. Keep only {other}:"
+    say: "The wheel {package} {version} has overwritten a file of {other} {other_version}. Keep only the latter:"
     run: "{remove} {package} && {other_reinstall} {other}=={other_version}"
 
   - manager: pip
@@ -150,4 +150,11 @@ cures:
     package: ["libstdcxx*", "libgcc*", "libgfortran*", libgomp]
     rules: version-missing
     say: "Update {package}, which is older than the code that needs it:"
+    run: "{upgrade} {package}"
+
+  - manager: pip
+    rules: [symbol-missing, version-missing]
+    message: ["* does not define*", "* does not have*"]
+    last-resort: true
+    say: "{package} {version} was built for other libraries than it gets. Upgrade it, with what it requires:"
     run: "{upgrade} {package}"

@@ -131,6 +131,7 @@
   files: &programs {broken: $built/mixed, healthy: $built/matched}
   failure: SIGSEGV
   cause: [libmpi\.so\.40, libmpi\.so\.12]
+  by_hand: Build or install libother.so for the MPI in libmpi.so.40
 
 - id: two-hdf5
   what: A library that was built on HDF5 1.14 has its calls answered by the program's HDF5 1.10.
@@ -149,6 +150,7 @@
   files: *programs
   failure: HDF5 library version mismatched
   cause: [libhdf5\.so\.103, libhdf5\.so\.310]
+  by_hand: Build or install everything in the process for one
 
 - id: mkl-masks-fftw
   what: MKL's partial FFTW wrappers answer in place of FFTW, and the plan is NULL.

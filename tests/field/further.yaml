@@ -83,6 +83,7 @@
   healthy: $env/bin/python -c "import ctypes; ctypes.CDLL('$old/lib/libhdf5.so'); import h5py; h5py.File('a.h5', 'w')"
   failure: HDF5 library version mismatched
   cause: [libhdf5\.so\.103, h5py]
+  by_hand: Open libhdf5.so with RTLD_LOCAL
   evidence: LD_DEBUG binds the H5 calls of h5py's modules to the older library.
 
 - id: system-openssl-mysql
@@ -230,6 +231,7 @@
   healthy: PYTHONHOME=$python $built/host_GLOBAL
   failure: "undefined symbol: _?Py"
   cause: [libpython3\.9, '\b_?Py\w+']
+  by_hand: Open libpython.* with RTLD_GLOBAL
   evidence: LD_DEBUG shows the lookup fail in a scope without libpython.
 
 - id: jemalloc-static-tls
@@ -351,6 +353,7 @@
   healthy: $env/bin/python -c "import ctypes, pyarrow; ctypes.CDLL('$built/libuser0.so').describe()"
   failure: "undefined symbol: _ZNK5arrow6Status8ToStringB5cxx11Ev"
   cause: [libuser1\.so, cxx11|CXX11]
+  by_hand: Build libuser1.so with the other value
   evidence: libarrow defines the same function without the cxx11 tag, which is the name that the twin uses.
 
 - id: arm-wheel
@@ -383,6 +386,7 @@
   files: {broken: $built/mixed, healthy: $built/matched}
   failure: SIGABRT|SIGSEGV
   cause: [libprotobuf\.so\.26, libprotobuf\.so\.32]
+  by_hand: Build or install everything in the process for one
   evidence: LD_DEBUG binds the newer libprotobuf's own symbols to the older one.
 
 - id: numba-tbb-unfound
@@ -422,6 +426,7 @@
   healthy: $twin/bin/uwsgi --pyrun $programs/uwsgi_xmlsec.py
   failure: libxml2 library version mismatch
   cause: [libxml2\.so, xmlsec|lxml]
+  by_hand: Build or install everything in the process for one
   evidence: LD_DEBUG binds 1,079 symbols of xmlsec and 1,123 of lxml, xmlParserVersion among them, to libxml2.so.2.
   large: true
 
