@@ -89,7 +89,7 @@ class Prover:
                 return None
             try:
                 self._results[key] = self._compare(simulation, ideas)
-            except AuditError:
+            except (AuditError, OSError):  # The file to change may lie in the root of another process.
                 self._results[key] = None
         return self._results[key]
 
