@@ -9,7 +9,7 @@ from functools import cache
 
 from auditor.errors import UsageError
 from auditor.inputs.containers.packages import Package, names_by_folder
-from auditor.loader.root import MAX_READ, Candidate, Entry, Layer, Root
+from auditor.loader.root import MAX_READ, Candidate, Entry, Layer, Root, Status
 from auditor.loader.sysroot import follow_links
 from auditor.text.printable import decoded
 
@@ -60,6 +60,15 @@ class InEnvironment(Layer):
 
     def is_file(self, path: str) -> bool:
         return stat.S_ISREG(self._mode(path))
+
+    def status(self, path: str) -> Status:
+        package, member = self._files.get(real := follow_links(path, self.look), (None, ""))
+        return Status(stat.S_IFREG, package.size_of(member)) if package else self._base.status(real)
+
+    def start_of(self, path: str, size: int) -> bytes:
+        """Of a package's files, only the binaries are read."""
+        package, member = self._files.get(real := self.real(path), (None, ""))
+        return package.images.get(member, b"")[:size] if package else self._base.start_of(real, size)
 
     def names(self, folder: str) -> list[str]:
         real, names = self.real(folder).rstrip("/"), set()

@@ -140,6 +140,9 @@ class Package(Container):
                 members.append(Member(f"{self.prefix}/{place}", shown, key, failed_because=cause))
         return members
 
+    def size_of(self, member: str) -> int:
+        return self._files[member].size
+
     def read(self, member: str, limit: int) -> bytes:
         """The content of any one file. One of more than ``limit`` bytes ends the audit."""
         check_size(f"{self.path}!{member}", self._files[member].size, limit)
