@@ -94,6 +94,8 @@ class InstalledFiles:
 
     def _every_binary(self, environment: Environment) -> list[Binary]:
         """The host of a plug-in may lie outside the named folders. Of a whole system, only its own software is read."""
+        if self._engine.machine.root.will_be_elsewhere(environment.path):
+            return self._members[environment]
         is_system = self._engine.catalog.environments[environment.kind].is_root
         top = f"{environment.path.rstrip('/')}/{_SYSTEM_SOFTWARE * is_system}"
         if top.startswith(self._named):
