@@ -67,7 +67,8 @@ class Planner:
 
         Orders of imports are alternatives to each other, and a recorded command's other processes are of its making.
         """
-        others = [each for each in self._simulations.values() if each is not case.simulation]
+        everyone = self._simulations.values()
+        others = [each for each in everyone if each is not case.simulation and each.machine.root is case.root]
         targets = set(case.finding.targets)
         sharing = [each for each in others if each.analysis.scenario.name in targets]
         if self._are_alternatives or case.scenario.recorded:

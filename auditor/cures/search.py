@@ -43,7 +43,7 @@ class Search:
                 self._try(idea)
 
     def advice_left(self) -> list[Cure]:
-        """The rule's own advice, without what has been proven in other words, or shown to be of no use or to do harm."""
+        """The rule's own advice, without what is proven in other words, or shown to be of no use or to do harm."""
         case, proven = self._case, {cure.kind for cure in self.proven}
         done: set[CureKind] = self._kinds_tried & {"undo", "order"}
         if "edit" in proven and case.is_own_build(case.analysis.process.main):

@@ -49,7 +49,9 @@ class Case(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     evidence: str = ""
     """What LD_DEBUG or gdb showed of the cause."""
     by_hand: str = ""
-    """A regular expression for the first cure, if that is no command. Following it gives the healthy twin."""
+    """A regular expression for the first cure, if that is no command. Following it gives ``cured``."""
+    cured: str = ""
+    """A command. By default, the healthy twin."""
     missed: str = ""
     """Why linkaudit's verdict is wrong today."""
     large: bool = False

@@ -192,6 +192,8 @@
   healthy: OMP_NUM_THREADS=1 $env/bin/python $programs/faiss_fork.py
   failure: TimeoutError
   cause: [libgomp, fork]
+  by_hand: Start the workers afresh
+  cured: OMP_NUM_THREADS=2 $env/bin/python $programs/faiss_fork.py spawn
   level: warning
 
 - id: torchvision-wheel-missing-library

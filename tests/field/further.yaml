@@ -256,13 +256,17 @@
   source: a known kind of fault, tried on these packages
   install:
     env: {python: 3.11.17}
-  build: gcc -shared -fPIC -fsanitize=address $programs/allocate.c -o libchecked.so
+  build: |
+    gcc -shared -fPIC -fsanitize=address $programs/allocate.c -o libchecked.so
+    gcc -shared -fPIC $programs/allocate.c -o libplain.so
   broken: $env/bin/python -c "import ctypes; ctypes.CDLL('$built/libchecked.so')"
   healthy: >-
     LD_PRELOAD=libasan.so.8 ASAN_OPTIONS=detect_leaks=0
     $env/bin/python -c "import ctypes; ctypes.CDLL('$built/libchecked.so')"
   failure: ASan runtime does not come first
   cause: [libasan]
+  by_hand: Use a build of libchecked.so that has no sanitizer
+  cured: $env/bin/python -c "import ctypes; ctypes.CDLL('$built/libplain.so')"
   evidence: LD_DEBUG shows libasan mapped by the dlopen, after libc.
 
 - id: preloaded-old-sqlite

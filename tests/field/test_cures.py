@@ -38,7 +38,7 @@ def cured_run(case, cure):
     paste = [cure["command"] or ":"]
     steps = [*exports, *paste] if cure["env"] else [*paste, *exports]
     script = "\n".join([*steps, f"exec {case.under} {shlex.join(words)}"])
-    shell = ["env", *uv_variables(), "CONDA_ALWAYS_YES=1", "MAMBA_ALWAYS_YES=1", "bash", "-ec", script]
+    shell = ["env", *uv_variables(), "CONDA_ALWAYS_YES=true", "MAMBA_ALWAYS_YES=true", "bash", "-ec", script]
     return run(*(in_private_system(shell) if "sudo " in script else shell))
 
 
@@ -51,7 +51,7 @@ def own_copy(case):
         yield copy
     finally:
         folders = [each.folder() for each in installs.values() if each.copy]
-        for folder in (*copy.command("$built").words * bool(copy.build), *folders):
+        for folder in {*(copy.command("$built").words if copy.build else ()), *folders}:
             shutil.rmtree(folder)
             os.remove(os.path.join(os.path.dirname(folder), f".{os.path.basename(folder)}.fetched"))
 
@@ -61,7 +61,7 @@ def test_the_first_cure_works(case):
     cure = first_cure(case)
     if case.by_hand:
         assert re.search(case.by_hand, cure["text"]), cure
-        assert surprise(case, "healthy") is None
+        assert surprise(replace(case, healthy=case.cured or case.healthy), "healthy") is None
         return
     assert cure["command"] or cure["order"], cure
     if cure["kind"] in ("package", "edit") and "sudo " not in cure["command"]:
@@ -69,4 +69,4 @@ def test_the_first_cure_works(case):
             result = cured_run(copy, cure := first_cure(copy))
     else:
         result = cured_run(case, cure)
-    assert result.returncode == 0, f"{cure}\n{result.stdout}{result.stderr}"
+    assert result.returncode == 0, f"{cure}\n{result.stdout[-900:]}{result.stderr[-900:]}"

@@ -1,6 +1,7 @@
-"""Search once, and then again in a forked worker."""
+"""Search once, and then again in a worker. That is forked, unless an argument names another way to start it."""
 
 import multiprocessing
+import sys
 
 import faiss
 import numpy
@@ -14,6 +15,7 @@ def search():
     return index.search(points[:200], 5)
 
 
-search()
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    pool.apply_async(search).get(timeout=10)
+if __name__ == "__main__":
+    search()
+    with multiprocessing.get_context([*sys.argv, "fork"][1]).Pool(1) as pool:
+        pool.apply_async(search).get(timeout=10)
