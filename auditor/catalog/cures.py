@@ -10,7 +10,9 @@ from auditor.text.globs import Words
 from auditor.text.spelling import unknown
 
 Manager = Literal["pip", "conda", "dpkg"]
-Situation = Literal["owned", "requirement-broken", "overwritten", "changed", "other-release", "not-installed"]
+Situation = Literal[
+    "owned", "requirement-broken", "requires-other", "overwritten", "changed", "other-release", "not-installed"
+]
 
 ACTIONS = ("install", "upgrade", "reinstall", "remove")
 _VALUES = ("package", "version", "wanted", "other", "other_version", "library")

@@ -61,18 +61,19 @@ def _has_own_order(case: Case) -> bool:
 
 
 def _load_changes(case: Case) -> Iterator[Idea]:
-    """Of the loads that the user's code makes. In Python that is only those through ctypes, outside any package."""
+    """Of the loads that the user's code makes. In Python, that is a library which no package opens."""
     analysis = case.analysis
     roots = (root for each in case.files for root in (analysis.intruders.get(each), each.groups[0].root) if root)
     loads = {root: load for root in roots if (load := root.groups[0].load) and _has_own_order(case)}
     own = [root for root, load in loads.items() if not load.by_host and not analysis.is_self_opened(root)]
     if not case.is_python:
         return ideas.load_changes(analysis, own)
-    opened = [root for root in own if _is_opened_by_script(root, loads[root])]
+    opened = [root for root in own if _is_opened_by_hand(root, loads[root])]
     return (idea for idea in ideas.load_changes(analysis, opened) if idea.cure.kind == "mode")
 
 
-def _is_opened_by_script(root: Mapped, load: Load) -> bool:
+def _is_opened_by_hand(root: Mapped, load: Load) -> bool:
     if load.label:
         return not load.label.startswith(("import ", "first use"))
-    return _CTYPES in (load.caller or "") and not python_package_of(root)
+    is_by_hand = _CTYPES in (load.caller or "") or bool(root.needed_by and root.needed_by.file.is_program)
+    return is_by_hand and not python_package_of(root) and not root.file.is_python_module(root.path)

@@ -57,6 +57,9 @@ class Installed:
         folders = (self.distributions(site).get(wanted) for site in sites(as_file_name(owner.path), self.records))
         return next(filter(None, folders), None)
 
+    def metadata(self, owner: Owner) -> bytes:
+        return self.records.content(f"{folder}/METADATA") if (folder := self.record_of(owner)) else b""
+
     def distributions(self, site: str) -> dict[str, str]:
         """By normal name, the ``.dist-info`` folders in a site folder."""
         names = sorted(self.records.listed(site, suffix=".dist-info"))
@@ -71,7 +74,7 @@ class Installed:
         site = os.path.dirname(folder)
         installed, found = self.distributions(site), _SITE_IN_PREFIX.fullmatch(site)
         python = {"python_version": found[2], "python_full_version": f"{found[2]}.0"} if found else {}
-        headers = BytesHeaderParser().parsebytes(self.records.content(f"{folder}/METADATA").partition(b"\n\n")[0])
+        headers = BytesHeaderParser().parsebytes(self.metadata(owner).partition(b"\n\n")[0])
         for line in headers.get_all("Requires-Dist") or ():
             with suppress(ValueError):
                 requirement = Requirement(str(line))

@@ -9,7 +9,7 @@ from auditor.catalog.cures import PackageCure, Situation
 from auditor.cures.installed import Installed
 from auditor.engine.owners import conda
 from auditor.engine.owners.lookup import owners_of
-from auditor.engine.owners.pip import normal_name
+from auditor.engine.owners.pip import normal_name, required_projects
 from auditor.model import Owner
 from auditor.text.printable import as_file_name
 
@@ -72,6 +72,14 @@ def _requirement_broken(installed: Installed) -> Iterator[Subject]:
                 yield Subject(owner, {"wanted": wanted, "other": requirement.name, "other_version": version or ""})
 
 
+def _requires_other(installed: Installed) -> Iterator[Subject]:
+    """One wheel of the finding requires another of them, in a range that the installed release is in."""
+    owners = {normal_name(each.package): each for each in installed.case.finding.owners if each.manager == "pip"}
+    for owner in owners.values():
+        required = required_projects(os.fsdecode(installed.metadata(owner)))
+        yield from (Subject(owner, {}, owners[name]) for name in required if name in owners)
+
+
 def _other_release(installed: Installed) -> Iterator[Subject]:
     """A missing library is there with another number, and its package's version is that number."""
     case = installed.case
@@ -91,7 +99,10 @@ def _numbered_by_release(installed: Installed, folder: str, stem: str) -> Iterat
 
 
 def _not_installed(entry: PackageCure, installed: Installed) -> Iterator[Subject]:
-    for name in installed.case.missing if installed.case.root.is_file(_DPKG_STATUS) else ():
+    """A conda package is meant to get its libraries from conda."""
+    case = installed.case
+    needs_system = case.root.is_file(_DPKG_STATUS) and all(each.manager != "conda" for each in case.finding.owners)
+    for name in case.missing if needs_system else ():
         if package := entry.libraries.get(name):
             yield Subject(Owner(path="", manager="dpkg", package=package, version=None), {"library": name})
 
@@ -101,5 +112,6 @@ _FINDERS: dict[Situation, Callable[[Installed], Iterator[Subject]]] = {
     "changed": _changed,
     "overwritten": _overwritten,
     "requirement-broken": _requirement_broken,
+    "requires-other": _requires_other,
     "other-release": _other_release,
 }

@@ -153,8 +153,8 @@ cures:
     run: "{upgrade} {package}"
 
   - manager: pip
+    situation: requires-other
     rules: [symbol-missing, version-missing]
-    message: ["* does not define*", "* does not have*"]
     last-resort: true
-    say: "{package} {version} was built for other libraries than it gets. Upgrade it, with what it requires:"
+    say: "{package} {version} was not built for {other} {other_version}. Upgrade it, with what it requires:"
     run: "{upgrade} {package}"

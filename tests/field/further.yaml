@@ -291,6 +291,8 @@
   healthy: $twin/bin/python -c "import highspy, ortools.linear_solver.pywraplp"
   failure: "undefined symbol: _Z19setLocalOptionValue"
   cause: [highspy\S*/libhighs, libortools]
+  by_hand: Use ortools and highspy in separate processes
+  cured: sh -ec '$env/bin/python -c "import highspy"; $env/bin/python -c "import ortools.linear_solver.pywraplp"'
   evidence: LD_DEBUG shows that only highspy's libhighs is mapped.
 
 - id: pyqt6-pyside6

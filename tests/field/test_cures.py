@@ -24,8 +24,8 @@ CASES = [
 ]
 
 
-def first_cure(case):
-    return json.loads(audit(case, "broken", quick=True).stdout)["findings"][0]["cures"][0]
+def first_cure(case, quick=True):
+    return json.loads(audit(case, "broken", quick).stdout)["findings"][0]["cures"][0]
 
 
 def cured_run(case, cure):
@@ -66,7 +66,7 @@ def test_the_first_cure_works(case):
     assert cure["command"] or cure["order"], cure
     if cure["kind"] in ("package", "edit") and "sudo " not in cure["command"]:
         with own_copy(case) as copy:
-            result = cured_run(copy, cure := first_cure(copy))
+            result = cured_run(copy, cure := first_cure(copy, quick=False))
     else:
         result = cured_run(case, cure)
     assert result.returncode == 0, f"{cure}\n{result.stdout[-900:]}{result.stderr[-900:]}"
