@@ -18,6 +18,8 @@ from auditor.repair.ideas import PRELOAD, Idea
 if TYPE_CHECKING:
     from auditor.inputs.python.trials import Imported
 
+_MOST_PLANNED = 25
+"""Any further findings keep their rules' advice."""
 _TRIALS_FOR_EACH_FILE = 5
 """A file costs several times more when it is first read and bound than in a later trial."""
 _LEAST_ALLOWANCE = 250
@@ -39,11 +41,12 @@ class Planner:
         self._proven: dict[Case, list[Idea]] = {}
 
     def cured_report(self) -> Report:
-        findings = tuple(map(self._cured, self._report.findings))
+        first, rest = self._report.findings[:_MOST_PLANNED], self._report.findings[_MOST_PLANNED:]
+        findings = (*map(self._cured, first), *rest)
         return replace(self._report, findings=findings, plan=plan_for(self._proven, self._prover))
 
     def _cured(self, finding: Finding) -> Finding:
-        if finding.suppressed or (finding.severity == "note" and finding not in self._report.failing):
+        if finding.suppressed or (finding.severity == "note" and self._report.fail_on != "note"):
             return finding
         if not (simulation := self._simulations.get(finding.targets[0])):
             return _with(finding, [*self._order_that_works(), *finding.cures])

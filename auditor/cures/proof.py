@@ -20,6 +20,7 @@ from auditor.runtimes.opening import openings
 
 _COST_OF_A_PROCESS = 12
 """What a trial costs apart from its files, counted in files."""
+_COST_OF_A_FAULT = 3
 _RESERVED_FOR_THE_PLAN = 0.2
 _MAY_SWAP_A_RUNTIME = ("undo", "order", "package")
 """These put back or choose what a process gets. Any other cure must leave it doing the maths as it was meant to."""
@@ -42,6 +43,9 @@ class Allowance:
             return False
         self._left -= times * (len(analysis.process.objects) + _COST_OF_A_PROCESS)
         return True
+
+    def spend_on_findings(self, count: int) -> None:
+        self._left -= count * _COST_OF_A_FAULT
 
     def open_reserve(self) -> None:
         self._left, self._reserve = max(self._left, 0) + self._reserve, 0
@@ -109,6 +113,7 @@ class Prover:
         # A real run's crash helps to tell that a fault is still there, but says nothing of a process that never ran.
         known = before.findings.keys() | self._unobserved(before).findings
         left = frozenset(after.findings.keys() | self._unobserved(after).findings)
+        self.allowance.spend_on_findings(len(left))
         gone = frozenset(before.findings.keys() - left)
         new = (finding for key, finding in self._unobserved(after).findings.items() if key not in known)
         is_strict = any(idea.cure.kind not in _MAY_SWAP_A_RUNTIME for idea in ideas)
