@@ -2,7 +2,7 @@
 version: 1
 
 kinds:
-  - {name: mpi, title: MPI library, keep-in-repair: true}
+  - {name: mpi, title: MPI library, column: MPI, keep-in-repair: true}
 
 signatures:
   # Profilers define MPI_Init too, and call PMPI_Init. Only an implementation defines that.

@@ -16,6 +16,8 @@ class RuntimeKind(Entry, frozen=True):
     name: Id
     title: str = ""
     """What messages call a runtime of this kind."""
+    column: str = ""
+    """The heading of its column in the inventory's table. Without one it has no column."""
     properties: tuple[Property, ...] = ()
     """What differs between builds of one runtime, and is shown in reports."""
     expect: tuple[Property, ...] = ()
