@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from msgspec import Meta, Struct
 
 from auditor.errors import UsageError
-from auditor.model import FailOn
+from auditor.model import FailOn, Severity
 from auditor.storage.validation import NOT_BLANK, Invalid, convert
 from auditor.text.globs import Words
 from auditor.text.printable import as_file_name
@@ -28,6 +28,13 @@ class Ignore(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     reason: Text
     library: Text | None = None
     """Only findings that involve this file name or path, which may be a glob."""
+    package: Text | None = None
+    """Only findings that involve a file of this package, whose name may be a glob."""
+
+    @property
+    def scope(self) -> str:
+        """What it is narrowed to, in words. Empty if it accepts every finding of its rule."""
+        return " in ".join(filter(None, (self.library, self.package and f"the package {self.package}")))
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -45,6 +52,8 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     select: Words = ()
     ignore: str | tuple[str | Ignore, ...] = ()
     """A bare id leaves the rule out of the report."""
+    levels: dict[str, Severity] = {}
+    """New levels, by rule."""
     fail_on: FailOn = "error"
     sysroot: Text | None = None
     workers: Count | None = None
