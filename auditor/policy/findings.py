@@ -19,7 +19,7 @@ from auditor.model.scenario import Scenario
 from auditor.policy.baselines import Baseline
 from auditor.policy.checks import Check
 from auditor.policy.fingerprints import fingerprint
-from auditor.policy.ignores import Ignores
+from auditor.policy.ignores import Ignores, PackagesOf
 from auditor.policy.matches import Cause, Match, find_matches
 from auditor.policy.selection import RuleSelection
 from auditor.text.printable import printable
@@ -32,10 +32,12 @@ _MOST_CHAINS = 6
 class Findings:
     """Add every process, and then ask for the result."""
 
-    def __init__(self, selection: RuleSelection, display: Callable[[str], str]) -> None:
+    def __init__(
+        self, selection: RuleSelection, display: Callable[[str], str], packages_of: PackagesOf | None = None
+    ) -> None:
         self._selection = selection
         self._display = display
-        self._ignores = Ignores(selection.ignores)
+        self._ignores = Ignores(selection.ignores, packages_of)
         self._processes: list[list[Match]] = []
         self._ignored: dict[Match, str | None] = {}
         """The matches that are left out of the report, or else accepted with a reason."""
@@ -177,8 +179,8 @@ def _stands_for(replacing: Match, match: Match) -> bool:
 
 
 def _unused_ignore(ignore: Ignore) -> UnusedIgnoreFact:
-    evidence = Evidence(cause=(f"{ignore.rule} {ignore.library or ''}".strip(),))
-    return UnusedIgnoreFact(evidence=evidence, rule=ignore.rule, library=ignore.library or "", reason=ignore.reason)
+    evidence = Evidence(cause=(f"{ignore.rule} {ignore.scope}".strip(),))
+    return UnusedIgnoreFact(evidence=evidence, rule=ignore.rule, library=ignore.scope, reason=ignore.reason)
 
 
 def _symbols(matches: list[Match]) -> tuple[str, ...]:
