@@ -6,7 +6,7 @@ branding:
 
 inputs:
   targets:
-    description: What to audit, one a line. Globs are expanded.
+    description: What to audit, one a line. Globs are expanded. By default, the targets in the settings.
     default: ""
   args:
     description: More options, such as "--expect threading=parallel". Quotes keep words together; nothing is expanded.
@@ -42,10 +42,13 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # This Python looks for libpython in the folder that it was built for. A container job mounts it elsewhere.
+        lib=$(dirname "$(dirname "$PYTHON")")/lib
+        export LD_LIBRARY_PATH=$lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
         venv=$(mktemp -d "$RUNNER_TEMP/linkaudit-venv.XXXXXX")
         "$PYTHON" -m venv "$venv"
         "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
-        echo "bin=$venv/bin" >> "$GITHUB_OUTPUT"
+        printf '%s\n' "bin=$venv/bin" "lib=$lib" >> "$GITHUB_OUTPUT"
 
     - id: audit
       name: Audit
@@ -55,7 +58,22 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_COMMAND: ${{ inputs.command }}
         LINKAUDIT_BIN: ${{ steps.install.outputs.bin }}
+        PYTHON_LIB: ${{ steps.install.outputs.lib }}
       run: |
+        python() {
+          LD_LIBRARY_PATH=$PYTHON_LIB${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$LINKAUDIT_BIN/python" -I "$@"
+        }
+        # Once Python has started, the job's own LD_LIBRARY_PATH is put back for the audit to read.
+        linkaudit() {
+          python -c '
+        import os
+        if jobs_own := os.environ.pop("LD_LIBRARY_PATH").partition(":")[2]:
+            os.environ["LD_LIBRARY_PATH"] = jobs_own
+        from auditor.cli.main import main
+        main()
+        ' "$@"
+        }
+
         work=$(mktemp -d "$RUNNER_TEMP/linkaudit.XXXXXX")
         reports=$work/reports
         mkdir "$reports"
@@ -67,10 +85,10 @@ runs:
         targets=($INPUT_TARGETS)
 
         # The log quotes names from binaries, which the runner must not take for commands.
-        token=$("$LINKAUDIT_BIN/python" -I -c 'import secrets; print(secrets.token_hex())')
+        token=$(python -c 'import secrets; print(secrets.token_hex())')
         echo "::stop-commands::$token"
         status=0
-        "$LINKAUDIT_BIN/linkaudit" "$INPUT_COMMAND" \
+        linkaudit "$INPUT_COMMAND" \
           --output "github=$work/annotations" \
           --output "html=$reports/report.html" \
           --output "json=$reports/report.json" \
@@ -84,7 +102,7 @@ runs:
           cat "$work/annotations"
           cat "$reports/report.md" >> "$GITHUB_STEP_SUMMARY"
           # Code scanning would open an alert for a result that is marked as suppressed.
-          "$LINKAUDIT_BIN/python" -I -c '
+          python -c '
         import json, sys
         log = json.load(sys.stdin.buffer)
         for run in log["runs"]:

@@ -27,7 +27,12 @@ class Runner:
         self._context = {
             "steps.python.outputs.python-path": sys.executable,
             "steps.install.outputs.bin": str(Path(sys.executable).parent),
+            "steps.install.outputs.lib": str(folder / "lib"),
         }
+
+    def use_python(self, program):
+        self._context["steps.python.outputs.python-path"] = str(program)
+        self._context["steps.install.outputs.bin"] = str(program.parent)
 
     def run(self, step, **inputs):
         context = self._context | {
@@ -127,8 +132,35 @@ def test_a_name_in_a_binary_is_no_command_to_the_runner(runner, build):
     assert annotation.startswith("::error file=libapp.so,")
 
 
+@pytest.fixture
+def moved_python(tmp_path):
+    """As in a container job: its libpython is in ../lib, and its RUNPATH names the folder that it was built for."""
+    program, library = tmp_path / "bin/python", tmp_path / "lib/libmovedpython.so"
+    start = f'#include <unistd.h>\nint start(char **words) {{ return execv(words[0] = "{sys.executable}", words); }}'
+    main = "int start(char **); int main(int count, char **words) { return start(words); }"
+    link = [f"-L{library.parent}", "-lmovedpython", "-Wl,-rpath,/opt/hostedtoolcache/lib"]
+    for file, source, flags in ((library, start, ["-shared", "-fPIC"]), (program, main, link)):
+        file.parent.mkdir()
+        subprocess.run(["gcc", "-xc", "-", "-o", file, *flags], input=source, text=True, check=True)
+    assert b"libmovedpython.so: cannot open" in subprocess.run([program, "-V"], capture_output=True).stderr
+    return program
+
+
+@pytest.mark.parametrize("variables", [{}, {"LD_LIBRARY_PATH": "/opt/a:/opt/b"}])
+def test_a_moved_python_starts_and_the_audit_sees_the_jobs_own_path(runner, moved_python, monkeypatch, variables):
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    runner.use_python(moved_python)
+    step = runner.run("audit", targets="healthy/libapp.so")
+    assert step.status == 0, step.log
+    seen = json.loads(Path(step.outputs["reports"], "report.json").read_text())["run"]["env"]
+    assert seen.get("LD_LIBRARY_PATH") == variables.get("LD_LIBRARY_PATH")
+
+
 @pytest.mark.real
-def test_it_installs_itself_and_audits_imports(runner):
+def test_it_installs_itself_and_audits_imports(runner, moved_python):
+    runner.use_python(moved_python)
     assert runner.run("install").status == 0
     step = runner.run("audit", command="imports", targets="numpy\nscipy", args=f"--python '{fetched('stack')}'")
     assert step.status == 0, step.log
