@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from auditor.errors import AuditError
 
 if TYPE_CHECKING:
-    from auditor.api import audit, audit_imports, diff, fix, record, why
+    from auditor.api import audit, audit_imports, diff, fix, read_reports, record, why
     from auditor.model import Finding, Report
 
 __version__ = "0.2.0"
-__all__ = ["AuditError", "Finding", "Report", "audit", "audit_imports", "diff", "fix", "record", "why"]
+__all__ = ["AuditError", "Finding", "Report", "audit", "audit_imports", "diff", "fix", "read_reports", "record", "why"]
 
 
 def __getattr__(name: str) -> object:

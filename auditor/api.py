@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from auditor.config.keywords import AuditKeywords, Ids, Ignores, Path, Paths, Variables, checked_names
 from auditor.config.options import Progress, checked_text
 from auditor.cures import with_cures
+from auditor.engine.inventory import with_inventory
 from auditor.engine.memory import garbage_collection_paused
 from auditor.inputs.engines import engine_for
-from auditor.model import FailOn, Report
+from auditor.model import FailOn, Report, Severity
 from auditor.model.difference import Difference
 from auditor.model.explanation import Explanation
 from auditor.model.recording import Recording
@@ -34,6 +35,7 @@ def audit(
     rules: Paths | None = None,
     select: Ids | None = None,
     ignore: Ignores | None = None,
+    levels: dict[str, Severity] | None = None,
     fail_on: FailOn | None = None,
     baseline: Path | None = None,
     write_baseline: Path | None = None,
@@ -54,8 +56,11 @@ def audit(
 
     with garbage_collection_paused():
         engine = engine_for(keywords | misspelt)
-        batch = simulate_targets(engine, checked_names(targets))
-        return with_cures(engine, batch, engine.report(batch))
+        names = checked_names(targets) or engine.usual_targets
+        batch = simulate_targets(engine, names)
+        report = with_cures(engine, batch, engine.report(batch))
+        named = [*names, *(f"pid {each}" for each in engine.options.pids), *filter(None, [engine.options.scenario])]
+        return with_inventory(engine, batch, report, named)
 
 
 def audit_imports(
@@ -85,7 +90,9 @@ def audit_imports(
     )
     with garbage_collection_paused():
         engine = engine_for(keywords, "imports")
-        return with_cures(engine, *audit_modules(engine, request))
+        batch, report, imported = audit_modules(engine, request)
+        subject = " ".join(filter(None, [request.python, "imports", *request.modules, "--all" * all]))
+        return with_inventory(engine, batch, with_cures(engine, batch, report, imported), [subject])
 
 
 def record(
@@ -105,7 +112,8 @@ def record(
     engine = engine_for(keywords, "record")
     batch, recording = record_command(engine, command, None if save is None else checked_text(save), stdout)
     with garbage_collection_paused():
-        return replace(recording, report=with_cures(engine, batch, recording.report))
+        report = with_cures(engine, batch, recording.report)
+        return replace(recording, report=with_inventory(engine, batch, report, ()))
 
 
 def why(
@@ -133,6 +141,13 @@ def diff(old: Path, new: Path, **keywords: Unpack[AuditKeywords]) -> Difference:
 
     with garbage_collection_paused():
         return compare_builds(engine_for(keywords, "diff"), *checked_names([old]), *checked_names([new]))
+
+
+def read_reports(*paths: Path | Iterable[Path]) -> Report:
+    """Read a report that was saved as JSON. Several are merged into one, which has the inventory of them all."""
+    from auditor.explain.saved import read_and_merge
+
+    return read_and_merge(checked_names(paths))
 
 
 def fix(

@@ -29,6 +29,7 @@ def command(targets: tuple[str, ...], format_: str, outputs: list[tuple[str, str
     """Audit libraries, programs, folders, packages, container images, core dumps or running processes.
 
     Each file is its own process, as with ldd. With --load and no TARGET, there is one process that takes the loads.
+    With neither, the targets come from the settings.
     """
     from auditor.api import audit
 

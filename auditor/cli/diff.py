@@ -20,7 +20,7 @@ def command(old: str, new: str, format_: str, outputs: list[tuple[str, str]], **
     """Compare two builds, or two JSON reports.
 
     Shows the runtimes, libraries and providers that changed, and fails on a finding that OLD did not have. With
-    --bindings, also each symbol whose provider changed. Formats other than text and json hold the findings added.
+    --bindings, also each symbol whose provider changed. The formats sarif and github hold only the findings added.
     """
     from auditor.api import diff
 

@@ -15,9 +15,9 @@ from auditor.errors import AuditError, UsageError
 from auditor.text.printable import printable
 from auditor.text.spelling import unknown
 
-PASSED, FAILED, NOT_DONE = 0, 1, 2
+PASSED, NOT_DONE = 0, 2
 
-_COMMANDS = ("check", "imports", "record", "why", "diff", "fix", "rules")
+_COMMANDS = ("check", "imports", "record", "why", "diff", "fix", "report", "rules")
 """Each is the ``command`` of the module with that name."""
 
 

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 import click
 
-from auditor.cli.main import FAILED, NOT_DONE, PASSED
 from auditor.errors import UsageError
-from auditor.model import Report
+from auditor.model import VERDICTS, Report
 from auditor.report.formats import Whole, file_kind, render
 from auditor.storage.writing import check_writable, write_file
 from auditor.text.globs import words
@@ -17,7 +16,7 @@ from auditor.text.globs import words
 Outputs = Sequence[tuple[str, str]]
 """The format and the path of each ``--output``."""
 
-_READ = ("targets", "target", "old", "new", "rules", "scenario", "sysroot", "settings", "baseline")
+_READ = ("targets", "target", "old", "new", "reports", "rules", "scenario", "sysroot", "settings", "baseline")
 """The commands' parameters that name files to read."""
 _WRITTEN = ("write_baseline", "save", "to")
 
@@ -38,11 +37,12 @@ def check_outputs(outputs: Outputs) -> None:
 
 def deliver(report: Report, format_: str, outputs: Outputs, whole: Whole | None = None) -> int:
     """Write every report asked for, and return the exit status, which no format changes."""
-    verbose = click.get_current_context().meta["verbose"]
+    context = click.get_current_context()
+    verbose, brief = context.meta["verbose"], context.meta["brief"] and not context.params.get("bindings")
     for file_format, path in outputs:
-        write_file(path, render(report, file_format, io.StringIO(), whole, verbose), file_kind(file_format))
-    show(render(report, format_, sys.stdout, whole, verbose))
-    return NOT_DONE if report.errors else FAILED if report.failing else PASSED
+        write_file(path, render(report, file_format, io.StringIO(), whole, verbose, brief), file_kind(file_format))
+    show(render(report, format_, sys.stdout, whole, verbose, brief))
+    return VERDICTS.index(report.verdict)
 
 
 def _named_by(names: Sequence[str]) -> list[str]:

@@ -38,12 +38,16 @@ def _settings(context: click.Context, _: click.Parameter, path: str | None) -> s
     """The API reads the audit's options from the file. Where reports go is the command's business."""
     if path := find_settings() if path is None else path:
         stored = context.meta["settings"] = read_settings(path)
-        context.default_map = {"format_": stored.get("format", "text"), "outputs": words(stored.get("output", ()))}
+        context.default_map = {
+            "format_": stored.get("format", "text"),
+            "outputs": words(stored.get("output", ())),
+            "brief": stored.get("brief", False),
+        }
     return path or None
 
 
-def _verbose(context: click.Context, _: click.Parameter, value: bool) -> None:
-    context.meta["verbose"] = value
+def _keep_for_delivery(context: click.Context, option: click.Parameter, value: bool) -> None:
+    context.meta[str(option.name)] = value
 
 
 def _after_checking_outputs(command: Callable[..., int]) -> Callable[..., int]:
@@ -122,7 +126,7 @@ policy_options = _together(
 )
 """How it is judged."""
 
-report_options = _together(
+output_options = _together(
     click.option("--format", "format_", type=click.Choice(FORMATS), default="text", help="What goes to stdout."),
     click.option(
         "--output",
@@ -132,18 +136,30 @@ report_options = _together(
         callback=_outputs,
         help="Also write a report there.",
     ),
-    click.option("--bindings", is_flag=True, help="Put every symbol binding in the JSON."),
+    click.option(
+        "--brief",
+        is_flag=True,
+        expose_value=False,
+        callback=_keep_for_delivery,
+        help="Leave the processes out of the JSON.",
+    ),
     click.option(
         "--verbose",
         "-v",
         is_flag=True,
         expose_value=False,
-        callback=_verbose,
+        callback=_keep_for_delivery,
         help="Show every finding and file in the text.",
     ),
     _after_checking_outputs,
 )
-"""Where the report goes."""
+"""Where a report goes."""
+
+report_options = _together(
+    click.option("--bindings", is_flag=True, help="Put every symbol binding in the JSON, even with --brief."),
+    output_options,
+)
+"""What a new report holds, and where it goes."""
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -6,13 +6,13 @@ from typing import TypedDict
 
 from auditor.config.options import Progress, checked_text
 from auditor.errors import UsageError
-from auditor.model import FailOn
+from auditor.model import FailOn, Severity
 
 Path = str | os.PathLike[str]
 Paths = Path | Sequence[Path]
 Ids = str | Sequence[str]
 Ignores = str | Sequence[str | Mapping[str, str]]
-"""Each is a rule's id, or a mapping with ``rule``, ``reason`` and perhaps ``library``."""
+"""Each is a rule's id, or a mapping with ``rule``, ``reason`` and perhaps ``library`` or ``package``."""
 Variables = Mapping[str, Path | int]
 
 
@@ -31,6 +31,7 @@ class AuditKeywords(TypedDict, total=False):
     rules: Paths | None
     select: Ids | None
     ignore: Ignores | None
+    levels: dict[str, Severity] | None
     fail_on: FailOn | None
     baseline: Path | None
     write_baseline: Path | None

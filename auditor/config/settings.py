@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import defstruct
 
 from auditor.config.loads import split_mode
-from auditor.config.options import Format, Options
+from auditor.config.options import Format, Options, Text
 from auditor.errors import DocumentError
 from auditor.storage.reading import read_bytes, working_folder
 from auditor.storage.validation import Invalid, convert
-from auditor.text.globs import Words, words
+from auditor.text.globs import Words, is_glob, words
 from auditor.text.printable import as_file_name
 
 _OWN_FILE, _SHARED_FILE = "linkaudit.toml", "pyproject.toml"
@@ -61,9 +61,9 @@ def read_settings(path: str) -> dict[str, Any]:
     return {name: _from_folder(name, value, os.path.dirname(path)) for name, value in keywords.items()}
 
 
-def over_settings(options: Options, given: Collection[str], path: str) -> Options:
-    """``options``, with the file's settings beneath those that were ``given``."""
-    merged = {name: value for name, value in read_settings(path).items() if name in Options.__struct_fields__}
+def over_settings(options: Options, given: Collection[str], stored: Mapping[str, Any]) -> Options:
+    """``options``, with the ``stored`` settings beneath those that were ``given``."""
+    merged = {name: value for name, value in stored.items() if name in Options.__struct_fields__}
     if not _JUDGING.isdisjoint(given):
         merged.pop("write_baseline", None)
     for name in given:
@@ -77,8 +77,14 @@ def over_settings(options: Options, given: Collection[str], path: str) -> Option
 
 
 def _shape() -> type[Any]:
-    """The options under their flags' names, with those that only the command has."""
-    extra = {"version": Literal[1], "format": Format, "output": Words}
+    """The options under their flags' names, with the keys that are no option of the API."""
+    extra = {
+        "version": Literal[1],
+        "format": Format,
+        "output": Words,
+        "brief": bool,
+        "targets": Text | tuple[Text, ...],
+    }
     fields = [(name, type_, None) for name, type_ in (Options.__annotations__ | extra).items()]
     return defstruct("Settings", fields, rename="kebab", forbid_unknown_fields=True)
 
@@ -115,11 +121,23 @@ def _from_folder(name: str, value: Any, folder: str) -> Any:
         is_for_search = name != "output" and "/" not in path and not os.path.exists(os.path.join(folder, path))
         return text if is_for_search else text.removesuffix(path) + os.path.join(folder, path)
 
+    if name == "targets":
+        return tuple(path for each in words(value) for path in _expanded(as_file_name(each), folder))
     if name == "env":
         return {key: as_file_name(text) for key, text in value.items()}
     if name not in (*_PATHS, "load", "host", "output"):
         return value
     return placed(value) if isinstance(value, str) else tuple(map(placed, value))
+
+
+def _expanded(pattern: str, folder: str) -> list[str]:
+    """A glob that matches nothing stays as it is, as in a shell, so that the audit fails on it."""
+    matches = []
+    if is_glob(pattern) and "\0" not in pattern and not os.path.lexists(os.path.join(folder, pattern)):
+        from glob import glob
+
+        matches = sorted(glob(pattern, root_dir=folder or None, recursive=True))
+    return [os.path.join(folder, path) for path in matches or [pattern]]
 
 
 def _path_in(name: str, text: str, folder: str) -> str:

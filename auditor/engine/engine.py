@@ -4,16 +4,17 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from auditor import __version__
 from auditor.catalog.expectations import checked_expectations
 from auditor.catalog.loading import Catalog
 from auditor.config.options import Options, Progress, checked_text
-from auditor.config.settings import over_settings
-from auditor.config.variables import only, without_loader_variables
+from auditor.config.settings import over_settings, read_settings
+from auditor.config.variables import LOADER_VARIABLES, only, without_loader_variables
 from auditor.engine.batch import Batch, Simulation
+from auditor.engine.ownership import Ownership
 from auditor.engine.process_report import describe
 from auditor.errors import UsageError
 from auditor.facts.analysis import Analysis, name_of
@@ -24,8 +25,9 @@ from auditor.model import Finding, Report, Run, Summary, Unaudited
 from auditor.model.scenario import Scenario
 from auditor.policy.baselines import BASELINE, Baseline, read_baseline, write_baseline
 from auditor.policy.findings import Findings
+from auditor.policy.fingerprints import fingerprint
 from auditor.policy.rulebook import Rulebook
-from auditor.policy.selection import RuleSelection
+from auditor.policy.selection import RuleSelection, set_levels
 from auditor.runtimes.recognition import Recogniser
 from auditor.runtimes.simulation import variants
 from auditor.storage.reading import working_folder
@@ -54,6 +56,8 @@ class Engine(Struct, frozen=True, kw_only=True):
     inherited: Mapping[str, str]
     """The auditor's own variables that a simulated process starts with."""
     machine: Machine
+    usual_targets: tuple[str, ...] = ()
+    """What the settings say to audit, if the caller names nothing."""
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -66,7 +70,10 @@ class Engine(Struct, frozen=True, kw_only=True):
             return cls._configured(flags, flags, None, progress)
         try:
             path = checked_text(settings)
-            return cls._configured(over_settings(flags, given, path), flags, path, progress)
+            stored = read_settings(path)
+            engine = cls._configured(over_settings(flags, given, stored), flags, path, progress)
+            names_a_process = flags.load or flags.scenario or flags.pids
+            return replace(engine, usual_targets=() if names_a_process else stored.get("targets", ()))
         except UsageError as error:
             raise UsageError(f"{error} (in the options, or in {settings})") from None
 
@@ -75,6 +82,7 @@ class Engine(Struct, frozen=True, kw_only=True):
         """``flags`` holds only what the caller gave, and ``options`` has the settings file beneath that."""
         catalog = Catalog(words(options.rules))
         rulebook = Rulebook(catalog)
+        set_levels(rulebook, options, flags)
         inherited = {} if options.clean_env else only(catalog.variables, os.environ)
         return cls(
             options=options,
@@ -157,7 +165,7 @@ class Engine(Struct, frozen=True, kw_only=True):
             yield from findings.sorted(Baseline())
 
     def _judge(self, batch: Batch) -> Findings:
-        findings = Findings(self.selection, batch.root.display)
+        findings = Findings(self.selection, batch.root.display, Ownership(batch).packages_of)
         has_expectations = any(simulation.analysis.scenario.expect for simulation in batch.simulations)
         # One module with a BLAS is enough for the others in its folder to meet an expectation.
         nearby = batch.kinds_nearby() if has_expectations else {}
@@ -189,6 +197,8 @@ class Engine(Struct, frozen=True, kw_only=True):
     def _run(self, new_baseline: str | None) -> Run:
         options, selection, checks = self.options, self.selection, self.rulebook.checks
         ignored = {check.rule.id for check in selection.left_out} | {ignore.rule for ignore in selection.ignores}
+        # A user's rule may test a variable that holds a secret, so those that only rules read are left out.
+        variables = only(LOADER_VARIABLES.union(self.catalog.readers), {**self.inherited, **options.env})
         return Run(
             version=__version__,
             settings=self.settings and decoded(self.settings),
@@ -197,6 +207,12 @@ class Engine(Struct, frozen=True, kw_only=True):
             levels={id_: check.new_severity for id_, check in checks.items() if check.new_severity},
             baseline=decoded(options.baseline) if options.baseline and not options.write_baseline else None,
             wrote_baseline=new_baseline and decoded(new_baseline),
+            env={name: decoded(value) for name, value in variables.items()},
+            expect=dict(sorted(self.expect.items())),
+            rule_files={
+                decoded(source.path): fingerprint(json.encode(content).decode())
+                for source, content in self.catalog.users_files
+            },
         )
 
 

@@ -3,12 +3,12 @@
 import os
 
 from auditor.engine.engine import Engine
-from auditor.errors import UsageError
+from auditor.errors import DocumentError, UsageError
 from auditor.explain.difference import compare
+from auditor.explain.saved import read_report
 from auditor.inputs.targets import simulate_targets
 from auditor.model import Report
 from auditor.model.difference import Difference
-from auditor.storage.jsonfile import read_json
 from auditor.text.printable import decoded
 
 
@@ -16,10 +16,17 @@ def compare_builds(engine: Engine, old: str, new: str) -> Difference:
     if engine.options.write_baseline:
         raise UsageError("diff compares two builds, so it writes no baseline; use check for that")
     before, after = (
-        read_json(name, Report, "report") if _is_report(name) else engine.report(simulate_targets(engine, [name]))
+        _read_whole(name) if _is_report(name) else engine.report(simulate_targets(engine, [name]))
         for name in (old, new)
     )
     return compare(before, after, (decoded(old), decoded(new)), engine.options.fail_on)
+
+
+def _read_whole(path: str) -> Report:
+    report = read_report(path)
+    if report.is_brief:
+        raise DocumentError(f"{path}: a brief or merged report has no processes to compare; save one without --brief")
+    return report
 
 
 def _is_report(name: str) -> bool:

@@ -39,6 +39,7 @@ def compare(old: Report, new: Report, names: tuple[str, str], fail_on: FailOn) -
             fail_on=fail_on,
             summary=Summary.of(added),
             findings=added,
+            inventory=(),
             processes=(),
             errors=old.errors + new.errors,
         ),

@@ -4,31 +4,33 @@ Paths are real paths: inside the root under a sysroot, and ``PACKAGE!member`` in
 """
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct, json
+from msgspec.structs import force_setattr
+
+from auditor.model.process import Binding as Binding
+from auditor.model.process import Calls as Calls
+from auditor.model.process import FoundVia as FoundVia
+from auditor.model.process import Integers as Integers
+from auditor.model.process import Linkage as Linkage
+from auditor.model.process import LoadedObject as LoadedObject
+from auditor.model.process import MissingLibrary as MissingLibrary
+from auditor.model.process import Process as Process
+from auditor.model.process import Runtime as Runtime
+from auditor.model.process import ThreadBudget as ThreadBudget
+from auditor.model.process import ThreadPool as ThreadPool
 
 Severity = Literal["error", "warning", "note"]
 FailOn = Literal["error", "warning", "note", "never"]
-Integers = Literal["lp64", "ilp64", "unknown"]
-Linkage = Literal["shared", "static"]
-FoundVia = Literal[
-    "target",
-    "host",
-    "interpreter",
-    "preload",
-    "dlopen",
-    "path",
-    "rpath",
-    "ld_library_path",
-    "runpath",
-    "cache",
-    "default",
-]
+Verdict = Literal["passed", "failed", "incomplete"]
 CureKind = Literal["undo", "order", "package", "variable", "preload", "edit", "mode", "other", "rebuild"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 """Worst first."""
+VERDICTS: tuple[Verdict, ...] = ("passed", "failed", "incomplete")
+"""Best first. The place of each is its exit status."""
 _END_OF_PACKAGE = re.compile(r"(\.[A-Za-z][A-Za-z0-9]*)!(?=[^/])")
 COMMAND_PREFIX = "$ "
 """Starts a line of a fix that can be pasted into a shell."""
@@ -47,119 +49,17 @@ def file_name(path: str) -> str:
     return split_package(path)[1].rpartition("/")[2]
 
 
+def failing_levels(fail_on: FailOn) -> tuple[Severity, ...]:
+    return () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=VERDICTS.index, default=VERDICTS[0])
+
+
 def as_json(document: object) -> str:
     """The form in which results are printed and stored."""
     return json.format(json.encode(document)).decode() + "\n"
-
-
-class LoadedObject(Struct, frozen=True, kw_only=True):
-    """A file that the loader maps."""
-
-    path: str
-    soname: str | None
-    found_via: FoundVia
-    needed_by: str | None
-    name: str
-    """The file name that it was opened by."""
-    needs: tuple[str, ...]
-    """The paths that its own needs resolve to, then those that it opens by itself."""
-    system: bool
-    """Whether it lies in one of the loader's default folders."""
-    certain: bool
-    """False if only a load that may never happen brings it in."""
-    step: str | None
-    """What made the process open it, such as ``import torch``."""
-
-
-class MissingLibrary(Struct, frozen=True, kw_only=True):
-    """A need that the loader cannot meet."""
-
-    name: str
-    needed_by: str | None
-    tried: tuple[str, ...]
-    refused: str | None
-    """Why the loader refuses the last path tried, if the search ended on a file."""
-    certain: bool
-    """False if the process carries on without it."""
-
-
-class Runtime(Struct, frozen=True, kw_only=True):
-    """A runtime, as it will really run."""
-
-    kind: str
-    """Whatever its signature declares, such as ``blas`` or ``openmp``."""
-    vendor: str
-    name: str
-    version: str | None
-    threading: str
-    """``sequential``, ``pthreads``, ``unknown``, or the kind of runtime whose threads it uses."""
-    integers: Integers
-    linkage: Linkage
-    paths: tuple[str, ...]
-    evidence: tuple[str, ...]
-    certain: bool = True
-    """False if only a load that may never happen brings it in."""
-    properties: tuple[str, ...] = ("threading", "integers")
-    """Which of ``threading`` and ``integers`` mean anything for its kind."""
-
-
-class Calls(Struct, frozen=True, kw_only=True):
-    """Which runtime answers one library's calls of one family, such as LAPACK."""
-
-    consumer: str
-    family: str
-    provider: str
-    vendor: str
-    title: str = ""
-    """The family's name for people, if it has one."""
-
-
-class Binding(Struct, frozen=True, gc=False):
-    """Where one symbol lookup ends. The provider is null if nothing defines the symbol."""
-
-    consumer: str
-    symbol: str
-    version: str | None
-    provider: str | None
-
-
-class ThreadPool(Struct, frozen=True, kw_only=True):
-    """The threads that one runtime uses."""
-
-    runtime: str
-    path: str
-    """The file that owns the threads: the runtime itself, or the thread pool that it runs on."""
-    threads: int
-    variable: str | None
-    """The variable that sets its size now or, if none is set, the one to set."""
-    is_set: bool
-
-
-class ThreadBudget(Struct, frozen=True, kw_only=True):
-    """The threads that several copies of a process start, against the cores they share."""
-
-    workers: int
-    cores: int
-    threads: int
-    pools: tuple[ThreadPool, ...]
-    exports: tuple[str, ...]
-    """``NAME=VALUE`` settings that fit the machine."""
-
-
-class Process(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One simulated process."""
-
-    target: str
-    objects: tuple[LoadedObject, ...]
-    missing: tuple[MissingLibrary, ...]
-    runtimes: tuple[Runtime, ...]
-    calls: tuple[Calls, ...]
-    thread_budget: ThreadBudget | None = None
-    bindings: tuple[Binding, ...] | None = None
-    package_kind: str | None = None
-    """The format of the package that holds the target, such as ``wheel``."""
-    threads: int | None = None
-    """How many threads it really has, if it is running or has dumped core."""
 
 
 class Owner(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -272,6 +172,11 @@ class Summary(Struct, frozen=True, kw_only=True):
         levels = [finding.severity for finding in findings if not finding.suppressed]
         return cls(**{level: levels.count(level) for level in SEVERITIES})
 
+    def verdict(self, fail_on: FailOn, is_complete: bool) -> Verdict:
+        if not is_complete:
+            return "incomplete"
+        return "failed" if any(getattr(self, level) for level in failing_levels(fail_on)) else "passed"
+
 
 class ImportOrder(Struct, frozen=True, kw_only=True):
     """One order of imports, which stands for every order that keeps its pairs the same way round."""
@@ -311,11 +216,58 @@ class Run(Struct, frozen=True, kw_only=True):
     ignored: tuple[str, ...]
     """The rules that are left out or ignored, wholly or for some libraries."""
     levels: dict[str, Severity]
-    """The rules whose level a rule file changes."""
+    """The rules whose level a rule file or the settings change."""
     baseline: str | None
     """The baseline that was read."""
     wrote_baseline: str | None
     """The baseline that was written, which accepts every finding."""
+    env: dict[str, str] = {}
+    """The variables of the shell and of ``--env`` that the loader or a runtime reads."""
+    expect: dict[str, str] = {}
+    rule_files: dict[str, str] = {}
+    """The user's rule files, each with a hash of what it says."""
+
+
+class ListedRuntime(Struct, frozen=True, kw_only=True):
+    """A runtime in the inventory."""
+
+    kind: str
+    vendor: str
+    version: str | None
+    owner: str | None
+    name: str
+    threading: str
+    integers: Integers
+    path: str
+    certain: bool
+    """False if no process is sure to load it."""
+
+
+class InventoryRow(Struct, frozen=True, kw_only=True):
+    """A target that was named, or an environment in a named folder. It covers all that lies below it."""
+
+    target: str
+    verdict: Verdict
+    summary: Summary
+    runtimes: tuple[ListedRuntime, ...]
+    rules: tuple[str, ...]
+    """The rules of the findings that the summary counts, worst first."""
+    process_count: int
+    environment: str | None = None
+    """The kind of environment that it is, if it is one."""
+    within: str | None = None
+    """The target of the nearest row that covers this one."""
+    source: str | None = None
+    """In a merged report, the saved report that it comes from."""
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """A saved report that went into a merged one."""
+
+    path: str
+    verdict: Verdict
+    fail_on: FailOn
+    run: Run | None
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -323,12 +275,20 @@ class Report(Struct, frozen=True, kw_only=True):
 
     schema_version: Literal[1] = 1
     fail_on: FailOn
+    verdict: Verdict = "incomplete"
+    """Always worked out from the other fields, whatever value is given."""
     run: Run | None = None
+    sources: tuple[Source, ...] = ()
+    """Filled if saved reports were merged. Each keeps the verdict that its own ``fail_on`` gave it."""
     summary: Summary
+    inventory: tuple[InventoryRow, ...] = ()
+    columns: dict[str, str] = {}
+    """The kinds of runtime that the inventory's table shows, each with its heading."""
     findings: tuple[Finding, ...]
     plan: Plan | None = None
     """Filled if several findings can be cured together."""
-    processes: tuple[Process, ...]
+    processes: tuple[Process, ...] = ()
+    """Left out of a brief or merged report."""
     errors: tuple[Unaudited, ...]
     skipped: tuple[Unaudited, ...] = ()
     """What was found in a folder or package and not audited, for a reason that cannot change the verdict."""
@@ -337,13 +297,28 @@ class Report(Struct, frozen=True, kw_only=True):
     import_rules: tuple[ImportRule, ...] | None = None
     """Filled by ``imports --all``."""
 
+    def __post_init__(self) -> None:
+        """This also runs on a copy with other findings or errors, so the verdict cannot go stale."""
+        own = Summary.of(self.findings).verdict(self.fail_on, is_complete=not self.errors)
+        force_setattr(self, "verdict", worst([own, *(source.verdict for source in self.sources)]))
+
     @property
     def failing(self) -> tuple[Finding, ...]:
         """The findings that fail the gate."""
-        levels = () if self.fail_on == "never" else SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
+        levels = failing_levels(self.fail_on)
         return tuple(finding for finding in self.findings if finding.severity in levels and not finding.suppressed)
 
     @property
     def passed(self) -> bool:
         """Whether everything was audited and nothing fails the gate."""
-        return not self.errors and not self.failing
+        return self.verdict == "passed"
+
+    @property
+    def process_count(self) -> int:
+        """How many were audited, even if they are left out."""
+        return len(self.processes) or sum(row.process_count for row in self.inventory if row.within is None)
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether its processes are left out."""
+        return not self.processes and bool(self.process_count or self.sources)

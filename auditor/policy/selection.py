@@ -10,6 +10,7 @@ from auditor.config.options import Ignore, Options
 from auditor.errors import UsageError
 from auditor.facts.expectations import ExpectationFact
 from auditor.facts.process import BudgetFact
+from auditor.model import SEVERITIES, Severity
 from auditor.policy.checks import Check
 from auditor.policy.rulebook import Rulebook
 from auditor.text.globs import words
@@ -35,8 +36,21 @@ class RuleSelection(Struct, frozen=True):
         ignores = [each for each in options.ignores if isinstance(each, Ignore)]
         rulebook.named(ignore.rule for ignore in ignores)
         asked_for = {check.rule.id for check in _turned_on_by(flags, rulebook)}
-        kept = (each for each in ignores if each.library or each.rule not in asked_for or each in flags.ignores)
+        kept = (each for each in ignores if each.scope or each.rule not in asked_for or each in flags.ignores)
         return cls(tuple(dict.fromkeys(chosen)), left_out, tuple(kept))
+
+
+def set_levels(rulebook: Rulebook, options: Options, flags: Options) -> None:
+    """Give rules the levels in ``options``. The settings cannot lower a rule that a flag asks for."""
+    asked_for = _turned_on_by(flags, rulebook)
+    for check in rulebook.named(options.levels):
+        level = options.levels[check.rule.id]
+        if check.rule.id in flags.levels or check not in asked_for or _is_raised(check, level):
+            check.new_severity = level
+
+
+def _is_raised(check: Check, level: Severity) -> bool:
+    return SEVERITIES.index(level) < SEVERITIES.index(check.new_severity or check.rule.severity)
 
 
 def _turned_on_by(options: Options, rulebook: Rulebook) -> list[Check]:

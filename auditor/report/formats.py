@@ -27,12 +27,27 @@ _MARKS = {
 """What each format writes at its start, and near its end."""
 
 
-def render(report: Report, format_: str, destination: TextIO, whole: Whole | None = None, verbose: bool = False) -> str:
-    """Text and JSON show the ``whole`` result. Text takes its width and colours from ``destination``."""
+def render(
+    report: Report,
+    format_: str,
+    destination: TextIO,
+    whole: Whole | None = None,
+    verbose: bool = False,
+    brief: bool = False,
+) -> str:
+    """Text and JSON show the ``whole`` result, and pages do if it is a difference.
+
+    Text takes its width and colours from ``destination``. ``verbose`` is for text, and ``brief`` for JSON.
+    """
     result, drawing = whole or (report, "text")
+    module = import_module(f"auditor.report.{drawing if format_ == 'text' else format_}")
     if format_ == "text":
-        return str(import_module(f"auditor.report.{drawing}").render(result, destination, verbose))
-    return str(import_module(f"auditor.report.{format_}").render(result if format_ == "json" else report))
+        return str(module.render(result, destination, verbose))
+    if format_ == "json":
+        return str(module.render(result, brief))
+    if drawing == "difference" and format_ in ("html", "markdown"):
+        return str(module.render(report, result))
+    return str(module.render(report))
 
 
 def file_kind(format_: str) -> FileKind:

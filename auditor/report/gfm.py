@@ -32,8 +32,9 @@ def shell(command: str) -> list[str]:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     """The lines of a table. A cell of ``-`` is left empty."""
-    cells = [["" if cell == "-" else prose(cell).replace("|", r"\|") for cell in row] for row in rows]
-    return [f"| {' | '.join(row)} |" for row in ([name.capitalize() for name in header], ["---"] * len(header), *cells)]
+    titles = [name[:1].upper() + name[1:] for name in header]
+    top, *cells = [["" if cell == "-" else prose(cell).replace("|", r"\|") for cell in row] for row in (titles, *rows)]
+    return [f"| {' | '.join(row)} |" for row in (top, ["---"] * len(header), *cells)]
 
 
 def _word(word: str) -> str:

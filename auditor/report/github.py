@@ -1,7 +1,7 @@
 """The report as GitHub Actions workflow commands, which the runner turns into annotations."""
 
 from auditor.model import Report
-from auditor.report import locations, phrases
+from auditor.report import inventory, locations, phrases
 from auditor.text.printable import printable
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -20,6 +20,11 @@ def render(report: Report) -> str:
         for each in report.findings
         if not each.suppressed
     ]
+    if rows := inventory.rows_to_show(report):
+        table = "\n".join(
+            printable(" | ".join(row)) for row in (inventory.header(report), *inventory.cells(report, rows))
+        )
+        lines.insert(0, f"::notice title=linkaudit inventory::{table.translate(_IN_MESSAGE)}")
     if narrowing := printable(phrases.narrowing(report)):
         lines.append(f"::notice title=linkaudit::{narrowing.translate(_IN_MESSAGE)}")
     return "\n".join([*lines, phrases.verdict(report)]) + "\n"

@@ -1,9 +1,11 @@
 """Wording that several formats share."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from auditor import __version__
 from auditor.model import (
     ALTERNATIVES,
     COMMAND_PREFIX,
@@ -14,7 +16,10 @@ from auditor.model import (
     Plan,
     Process,
     Report,
+    Run,
     Runtime,
+    Source,
+    Summary,
     file_name,
     split_package,
 )
@@ -29,21 +34,46 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def verdict(report: Report) -> str:
     """One line: the outcome, and the counts behind it."""
-    counts = [count(number, level) for level in SEVERITIES if (number := getattr(report.summary, level))]
+    counts = level_counts(report.summary)
     if suppressed := sum(finding.suppressed for finding in report.findings):
         counts.append(f"{suppressed:,} suppressed")
     if report.errors:
         counts.append(f"{len(report.errors):,} not audited")
-    outcome = "Passed" if report.passed else "Failed" if report.failing else "Incomplete"
-    if report.passed and report.summary.error:
-        outcome += f" with --fail-on {report.fail_on}"
-    scope = f" in {count(len(report.processes), 'process', 'processes')}" if len(report.processes) > 1 else ""
-    return f"{outcome}: {', '.join(counts) or 'no findings'}{scope}."
+    leniency = f" with --fail-on {report.fail_on}" if report.passed and report.summary.error else ""
+    scope = f" in {count(report.process_count, 'process', 'processes')}" if report.process_count > 1 else ""
+    return f"{outcome(report)}{leniency}: {', '.join(counts) or 'no findings'}{scope}."
+
+
+def outcome(report: Report) -> str:
+    """A failing finding is certain even if the audit is incomplete, so it is what a reader is told first."""
+    return "Failed" if report.failing else report.verdict.capitalize()
+
+
+def level_counts(summary: Summary) -> list[str]:
+    return [count(number, level) for level in SEVERITIES if (number := getattr(summary, level))]
 
 
 def narrowing(report: Report) -> str:
     """The settings file, and whatever kept a finding from failing the gate. Empty for a plain audit."""
-    if not (run := report.run):
+    if report.sources:
+        return _how_sources_were_judged(report.sources)
+    return _narrowing_of(report.run)
+
+
+def _how_sources_were_judged(sources: Sequence[Source]) -> str:
+    """Reports that were judged alike are named together. The version and the gate are given only if they differ."""
+    versions = [source.run.version if source.run else "unknown" for source in sources]
+    versions_differ, gates_differ = len(set(versions)) > 1, len({source.fail_on for source in sources}) > 1
+    paths: dict[str, list[str]] = {}
+    for source, version in zip(sources, versions, strict=True):
+        parts = [f"Version: {version}." * versions_differ, f"Fails on: {source.fail_on}." * gates_differ]
+        if text := " ".join(filter(None, [*parts, _narrowing_of(source.run)])):
+            paths.setdefault(text, []).append(source.path)
+    return " ".join(f"[{some(names)}] {text}" for text, names in paths.items())
+
+
+def _narrowing_of(run: Run | None) -> str:
+    if not run:
         return ""
     parts = {
         "Settings": run.settings,
@@ -75,7 +105,7 @@ def distinct_runtimes(report: Report) -> dict[Runtime, int]:
     first: dict[tuple[str, ...], Runtime] = {}
     counts: dict[Runtime, int] = {}
     for runtime in (runtime for process in report.processes for runtime in process.runtimes):
-        runtime = first.setdefault((runtime.kind, runtime.paths[0], runtime.threading, runtime.integers), runtime)
+        runtime = first.setdefault(runtime.identity, runtime)
         counts[runtime] = counts.get(runtime, 0) + 1
     return counts
 
@@ -154,10 +184,32 @@ def few_processes(report: Report) -> tuple[Process, ...]:
 
 def extent(report: Report) -> str:
     """What was audited: a few targets by name, or how much there was."""
+    if report.sources:
+        return count(len(report.sources), "saved report")
+    if report.is_brief:
+        return some([row.target for row in report.inventory if row.within is None])
     if processes := few_processes(report):
         return ", ".join(process.target for process in processes)
     files = {each.path for process in report.processes for each in process.objects}
     return f"{count(len(report.processes), 'entry point')}, loading {count(len(files), 'file')}"
+
+
+def version(report: Report) -> str:
+    """Of the linkaudit that did the audit. If a saved report does not say, that of this one."""
+    return report.run.version if report.run else __version__
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, the file's name, with as many folders before it as tell it from its namesakes."""
+    endings = {path: _endings(path) for path in paths}
+    uses = Counter(ending for each in endings.values() for ending in each)
+    return {path: next((ending for ending in each if uses[ending] == 1), path) for path, each in endings.items()}
+
+
+def _endings(path: str) -> list[str]:
+    """``c``, ``b/c`` and ``a/b/c``, for ``/a/b/c``. The package that holds a file is left out."""
+    parts = split_package(path)[1].lstrip("/").split("/")
+    return ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
 
 
 def folder(*paths: str) -> str:

@@ -5,7 +5,6 @@ import re
 from textwrap import shorten
 from urllib.parse import quote
 
-from auditor import __version__
 from auditor.model import Finding, Report, Unaudited, as_json
 from auditor.report import locations, phrases
 from auditor.text.printable import printable
@@ -28,9 +27,16 @@ def render(report: Report) -> str:
     if narrowing := printable(phrases.narrowing(report)):
         invocation["toolConfigurationNotifications"] = [{"level": "note", "message": _message(narrowing)}]
     run = {
-        "tool": {"driver": {"name": "linkaudit", "version": __version__, "rules": list(map(_rule, by_rule.values()))}},
+        "tool": {
+            "driver": {
+                "name": "linkaudit",
+                "version": phrases.version(report),
+                "rules": list(map(_rule, by_rule.values())),
+            }
+        },
         "invocations": [invocation],
         "results": [_result(finding, indexes[finding.rule]) for finding in report.findings],
+        "properties": {"verdict": report.verdict, "inventory": report.inventory},
     }
     return as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 

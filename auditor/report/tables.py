@@ -1,55 +1,24 @@
 """The parts of a report other than its findings, as rows of text that any format can draw."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import factorial
 
 from auditor.model import (
     ImportOrder,
     ImportRule,
     Process,
     Report,
-    Runtime,
     ThreadBudget,
     ThreadPool,
     file_name,
     split_package,
 )
-from auditor.report.phrases import count, runtime_title
+from auditor.report.phrases import count
 
-RUNTIME_HEADER = ("runtime", "threading", "integers", "file")
 POOL_HEADER = ("runtime", "threads", "set by", "pool in")
-CALLER_HEADER = ("caller", "calls", "answered by")
 ORDER_HEADER = ("imports", "verdict", "rules broken")
 IMPORT_RULE_HEADER = ("pair", "level", "rules")
 NO_CONFLICTING_PAIR = "No conflict was found between any two packages."
-
-Answers = tuple[tuple[str, str], ...]
-"""Families of calls, such as ``BLAS, LAPACK``, each with the runtime that answers them."""
-
-
-def runtime_row(runtime: Runtime) -> tuple[str, ...]:
-    return (
-        runtime_title(runtime) + ("" if runtime.certain else " (possible)"),
-        runtime.threading if "threading" in runtime.properties else "-",
-        runtime.integers if "integers" in runtime.properties else "-",
-        "inside " * (runtime.linkage == "static") + file_name(runtime.paths[0]),
-    )
-
-
-def callers(processes: Iterable[Process]) -> dict[Answers, list[str]]:
-    """Who does the maths: the names of the files that call a runtime, grouped by the answers that they get."""
-    answers: dict[str, dict[str, dict[str, None]]] = {}
-    for process in processes:
-        titles = {(path, each.vendor): each.name for each in process.runtimes for path in each.paths}
-        for calls in process.calls:
-            where = "its own" if calls.provider == calls.consumer else file_name(calls.provider)
-            title = titles.get((calls.provider, calls.vendor))
-            families = answers.setdefault(calls.consumer, {}).setdefault(f"{title} ({where})" if title else where, {})
-            families[calls.title or calls.family] = None
-    grouped: dict[Answers, list[str]] = {}
-    for consumer, providers in answers.items():
-        key = tuple(sorted((", ".join(families), provider) for provider, families in providers.items()))
-        grouped.setdefault(key, []).append(file_name(consumer))
-    return grouped
 
 
 def largest_budget(report: Report) -> ThreadBudget | None:
@@ -72,6 +41,16 @@ def order_verdict(order: ImportOrder) -> str:
     if order.really_fails:
         return "fails"
     return "no conflict found" if order.safe else "breaks"
+
+
+def orders_covered(orders: Sequence[ImportOrder]) -> str:
+    """Why the orders that are listed stand for all that there are."""
+    possible = factorial(len(orders[0].modules))
+    if not (pairs := "; ".join(" and ".join(pair) for pair in orders[0].pairs)):
+        rest = f" It stands for all {possible:,}." if possible > 1 else ""
+        return f"No way was found in which these modules affect each other, so one order was tried.{rest}"
+    rest = f" So these {len(orders):,} orders stand for all {possible:,}." if len(orders) < possible else ""
+    return f"Order can matter only between {pairs}.{rest}"
 
 
 def import_advice(rule: ImportRule) -> str:

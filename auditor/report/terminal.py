@@ -66,14 +66,14 @@ class Page:
             else:
                 self.paragraph(paragraph, indent=indent, label="" if index else label)
 
-    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        """Aligned columns. Where the last does not fit, it goes on a line of its own."""
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], may_break: bool = True) -> None:
+        """Aligned columns. Where the last does not fit and the row ``may_break``, it goes on a line of its own."""
         cells = [list(header), *([printable(cell) for cell in row] for row in rows)]
         widths = [max(len(row[column]) for row in cells) + 2 for column in range(len(header) - 1)]
         for row in cells:
             style = "dim" if row is cells[0] else ""
             start = "  " + "".join(map(str.ljust, row, widths))
-            if len(start + row[-1]) <= self.width:
+            if len(start + row[-1]) <= self.width or not may_break:
                 self.line(((start + row[-1]).rstrip(), style))
             else:
                 self.line((start.rstrip(), style))

@@ -5,10 +5,11 @@ from textwrap import shorten
 from typing import TextIO
 
 from auditor.model import Finding, ImportOrder, ImportRule, Report, ThreadBudget, Unaudited
-from auditor.report import phrases, tables
+from auditor.report import inventory, phrases, tables
 from auditor.report.phrases import count, some
 from auditor.report.terminal import Page
 from auditor.report.tree import Tree
+from auditor.report.usage import Usage
 from auditor.text.demangle import demangle
 
 COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold blue"}
@@ -26,16 +27,20 @@ _MOST_SYMBOLS = 20
 def render(report: Report, destination: TextIO, verbose: bool = False) -> str:
     """Unless it is ``verbose``, the last screen holds the likeliest finding with its cure, and the verdict."""
     page = Page(destination)
-    _processes(page, report, verbose)
-    for heading, names in tables.outside_packages(report.processes).items():
-        page.heading(heading)
-        page.paragraph(", ".join(names))
-    _runtimes(page, report)
+    rows = inventory.rows_to_show(report)
+    # The files and runtimes of several environments would run to hundreds of lines.
+    if report.is_brief or (sum(bool(row.environment) for row in rows) > 1 and not verbose):
+        page.heading(phrases.extent(report))
+    else:
+        _linkage(page, report, verbose)
+    if rows:
+        page.heading("Inventory")
+        page.table(inventory.header(report), inventory.cells(report, rows, compact=True), may_break=False)
     if budget := tables.largest_budget(report):
         _budget(page, budget)
     draw_skipped(page, report)
     findings = [finding for finding in report.findings if not finding.suppressed]
-    _findings(page, findings, name_targets=len(report.processes) > 1, verbose=verbose)
+    _findings(page, findings, name_targets=report.process_count > 1, verbose=verbose)
     _import_orders(page, report.import_orders)
     if report.import_rules is not None:
         _import_rules(page, report.import_rules)
@@ -45,6 +50,14 @@ def render(report: Report, destination: TextIO, verbose: bool = False) -> str:
         page.section("Fix", phrases.plan_lines(report.plan), MARGIN)
     page.heading((phrases.verdict(report), "bold green" if report.passed else COLOURS["error"]))
     return page.text()
+
+
+def _linkage(page: Page, report: Report, verbose: bool) -> None:
+    _processes(page, report, verbose)
+    for heading, names in tables.outside_packages(report.processes).items():
+        page.heading(heading)
+        page.paragraph(", ".join(names))
+    _runtimes(page, Usage(report))
 
 
 def _processes(page: Page, report: Report, verbose: bool) -> None:
@@ -76,16 +89,16 @@ def _findings(page: Page, findings: list[Finding], name_targets: bool, verbose: 
         page.line((f"  {finding.severity}", COLOURS[finding.severity]), (f"  {finding.rule}", "bold"), f"  {summary}")
 
 
-def _runtimes(page: Page, report: Report) -> None:
-    if not (runtimes := phrases.distinct_runtimes(report)):
+def _runtimes(page: Page, usage: Usage) -> None:
+    if not usage.runtimes:
         page.heading(("No BLAS or OpenMP runtime.", "dim"))
         return
     page.heading("Runtimes")
-    page.table(tables.RUNTIME_HEADER, map(tables.runtime_row, runtimes))
-    if callers := tables.callers(report.processes):
+    page.table(usage.runtime_header, map(usage.runtime_row, usage.runtimes))
+    if callers := usage.callers():
         page.heading("Who does the maths")
-    for answers, names in callers.items():
-        page.paragraph(some(names, 1 if len(names[0]) > 30 else 2))
+    for package, paths, answers in callers:
+        page.paragraph(usage.title(package, paths))
         for families, provider in answers:
             page.line((f"    {families:<12}  ", "dim"), provider)
 
@@ -106,10 +119,7 @@ def _import_orders(page: Page, orders: tuple[ImportOrder, ...]) -> None:
     for order in sorted(orders, key=lambda order: not order.safe):
         verdict = f"  {tables.order_verdict(order):<{width}}  ", "green" if order.safe else COLOURS["error"]
         page.line(verdict, ", ".join(order.modules), (f"  ({', '.join(order.rules)})" * bool(order.rules), "dim"))
-    if pairs := "; ".join(" and ".join(pair) for pair in orders[0].pairs):
-        page.paragraph(f"Order can matter only between {pairs}.")
-    else:
-        page.paragraph("No way was found in which these modules affect each other, so one order was tried.")
+    page.paragraph(tables.orders_covered(orders))
 
 
 def _import_rules(page: Page, rules: tuple[ImportRule, ...]) -> None:

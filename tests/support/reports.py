@@ -1,5 +1,7 @@
 """Reports for the tests of the formats."""
 
+import json
+import shutil
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -50,3 +52,19 @@ def of_awkward_names(build):
     lacking = build.library("liblacking.so", needs=[f"lost{AWKWARD}.so"])
     outer = build.library(f"outer{AWKWARD}.so", needs=[inner], runpath="$ORIGIN")
     return audit(lacking, outer, settings="")
+
+
+def prefix(folder, sample_name, package="solver"):
+    """A conda prefix in which one package owns a sample's files."""
+    shutil.copytree(SAMPLES / sample_name, folder / "lib", symlinks=True)
+    files = [f"lib/{each.name}" for each in (folder / "lib").iterdir()]
+    (folder / "conda-meta").mkdir()
+    (folder / "conda-meta/history").touch()
+    record = {"name": package, "version": "1.0", "files": files}
+    (folder / f"conda-meta/{package}-1.0-0.json").write_text(json.dumps(record))
+    return folder
+
+
+def of_namesakes(folder):
+    """Two packages, each with its own libapp.so and libgomp.so.1."""
+    return audit([prefix(folder / name, "two-openmp", name) / "lib/libapp.so" for name in ("alpha", "beta")])

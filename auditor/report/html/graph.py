@@ -46,7 +46,8 @@ class Graph:
         notable = [*self._on_file, *index.runtimes, *index.missing]
         if len(own) <= _FEW_FILES or not notable:
             notable += own
-        groups = self._grouped(_with_ancestors(notable, index.loads))[:_MOST_BOXES]
+        known = [key for key in _with_ancestors(notable, index.loads) if key in index.files or key in index.missing]
+        groups = self._grouped(known)[:_MOST_BOXES]
         self.boxes = list(map(self._box, groups))
         self.arrows = self._arrows({key: index for index, group in enumerate(groups) for key in group})
         self.findings = {index for box in self.boxes for index in box.findings}

@@ -1,0 +1,89 @@
+"""Give a report its inventory: a row for each target that was named, and for each environment in a named folder."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from auditor.catalog.loading import Catalog
+from auditor.engine.batch import Batch
+from auditor.engine.engine import Engine
+from auditor.engine.ownership import Ownership
+from auditor.model import Finding, Process, Report, split_package
+from auditor.model.inventory import summed_up
+from auditor.model.scenario import Scenario
+from auditor.text.printable import decoded
+
+
+def with_inventory(engine: Engine, batch: Batch, report: Report, names: Sequence[str]) -> Report:
+    """The last step of an audit. With no ``names`` there is one row, which is named after the first process."""
+    report = replace(report, processes=Ownership(batch).named_in(report.processes))
+    audited = [process.target for process in report.processes] or [error.target for error in report.errors]
+    rows = _Rows(batch, names or audited[:1])
+    processes: dict[str, list[Process]] = {name: [] for name in rows.names}
+    findings: dict[str, list[Finding]] = {name: [] for name in rows.names}
+    for process in report.processes:
+        for name in rows.covering(process.target):
+            processes[name].append(process)
+    for finding in report.findings:
+        for name in {name for target in finding.targets for name in rows.covering(target)}:
+            findings[name].append(finding)
+    incomplete = {name for error in report.errors for name in rows.covering(error.target)}
+    kinds = {environment.name: environment.kind for environment in batch.environments}
+    inventory = (
+        replace(
+            summed_up(name, processes[name], findings[name], report.fail_on, is_complete=name not in incomplete),
+            environment=kinds.get(name),
+            within=rows.around(name),
+        )
+        for name in rows.names
+    )
+    return replace(report, inventory=tuple(inventory), columns=columns_of(engine.catalog))
+
+
+def columns_of(catalog: Catalog) -> dict[str, str]:
+    """The kinds of runtime that ask for a column, each with its heading."""
+    return {kind.name: kind.column for kind in catalog.kinds.values() if kind.column}
+
+
+class _Rows:
+    """The names of the rows, and which of them a process, a finding or an error counts for."""
+
+    def __init__(self, batch: Batch, named: Sequence[str]) -> None:
+        self.names = dict.fromkeys([*map(decoded, named), *(environment.name for environment in batch.environments)])
+        self._folders = {os.path.abspath(name): decoded(name) for name in named}
+        self._scenarios = {each.analysis.scenario.name: each.analysis.scenario for each in batch.simulations}
+        self._packages = {os.path.basename(name): name for name in self.names}
+        """The row of each package, by the bare name under which reports list its files."""
+        for scenario in self._scenarios.values():
+            if scenario.package_kind and scenario.folder in self._folders:
+                self._packages[decoded(scenario.container)] = self._folders[scenario.folder]
+
+    def covering(self, target: str) -> set[str]:
+        """What belongs to no row in particular, such as a fault in the settings, counts for all of them."""
+        package = split_package(target)[0]
+        places = [package or target, *self._places_of(self._scenarios.get(target))]
+        rows = {row for place in places for row in self._at_or_above(place)}
+        if not rows:
+            # A running process or a core dump is called "PROGRAM (NAME)".
+            name = self._packages.get(package or target) or target.partition(" (")[2].removesuffix(")")
+            rows = set(self._at_or_above(name))
+        return rows or set(self.names)
+
+    def around(self, name: str) -> str | None:
+        """The nearest other row that covers this one."""
+        return next((row for row in self._at_or_above(name) if len(row) < len(name)), None)
+
+    def _places_of(self, scenario: Scenario | None) -> Iterator[str]:
+        """A process's name need not show where it was found, if a link led there."""
+        if scenario and scenario.folder in self._folders:
+            yield self._folders[scenario.folder]
+        if scenario and scenario.environment and scenario.environment.name in self.names:
+            yield scenario.environment.name
+
+    def _at_or_above(self, path: str) -> Iterator[str]:
+        """The rows that are named by a path or by a folder on it, nearest first."""
+        separator = "/"
+        while separator:
+            yield from (name for name in (f"{path}/", path) if name in self.names)
+            path, separator, _ = path.rpartition("/")

@@ -1,0 +1,66 @@
+"""Name the packages behind a report's runtimes and callers, and behind the files that an ignore asks about."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from auditor.engine.batch import Batch, Simulation
+from auditor.loader.root import Root
+from auditor.model import Process, split_package
+
+
+class Ownership:
+    """The packages of one batch's files. Each file is looked up once."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._known: dict[Root, dict[str, str | None]] = {}
+
+    def packages_of(self, paths: Iterable[str]) -> set[str]:
+        """The names of the packages that own any of some real paths in the batch's root."""
+        paths = list(paths)
+        known = self._look_up(self._batch.root, paths)
+        return {package for path in paths if (package := known[path])}
+
+    def named_in(self, processes: Iterable[Process]) -> tuple[Process, ...]:
+        """The processes, with the owner of each runtime and caller. Each is looked up in its process's own root."""
+        simulations = {each.analysis.scenario.name: each for each in self._batch.simulations}
+        files = {name: _runtimes_and_callers(simulation) for name, simulation in simulations.items()}
+        wanted: dict[Root, set[str]] = {}
+        for name, simulation in simulations.items():
+            wanted.setdefault(simulation.machine.root, set()).update(files[name].values())
+        known = {root: self._look_up(root, paths) for root, paths in wanted.items()}
+        owners = {
+            name: {shown: known[simulation.machine.root][real] for shown, real in files[name].items()}
+            for name, simulation in simulations.items()
+        }
+        return tuple(_with_owners(process, owners.get(process.target, {})) for process in processes)
+
+    def _look_up(self, root: Root, paths: Iterable[str]) -> Mapping[str, str | None]:
+        """All that is known of a root once ``paths`` are. Ask for many at once, since each call reads the records."""
+        known, installed = self._known.setdefault(root, {}), []
+        for path in sorted(set(paths) - known.keys()):
+            archive = split_package(root.display(path))[0]
+            owner = self._batch.package_owners.get(archive)
+            known[path] = owner.package if owner else None
+            installed += [] if archive else [path]
+        if installed:
+            from auditor.engine.owners.lookup import owners_of
+
+            known |= {path: owner.package for path, owner in owners_of(installed, root).items()}
+        return known
+
+
+def _runtimes_and_callers(simulation: Simulation) -> dict[str, str]:
+    """The real path of each, under the path that the report gives it."""
+    analysis = simulation.analysis
+    files = [each.main for each in analysis.inventory.runtimes] + [each.consumer for each in analysis.inventory.calls]
+    return {analysis.path(mapped): mapped.path for mapped in files}
+
+
+def _with_owners(process: Process, owners: Mapping[str, str | None]) -> Process:
+    return replace(
+        process,
+        runtimes=tuple(replace(each, owner=owners.get(each.paths[0])) for each in process.runtimes),
+        calls=tuple(replace(each, owner=owners.get(each.consumer)) for each in process.calls),
+    )

@@ -1,0 +1,146 @@
+"""The verdict, the run and the inventory, and their table in each format."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from msgspec.structs import replace
+
+from auditor import __version__, audit, audit_imports
+from auditor.model import Unaudited
+from tests.support import reports
+from tests.support.command import HEALTHY, SAMPLES, TWO_OPENMP, json_of, linkaudit
+from tests.support.markup import Markup
+
+
+@pytest.fixture
+def fleet(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, sample in {"good": "healthy", "good2": "two-openmp", "cut": "healthy"}.items():
+        reports.prefix(tmp_path / "envs" / name, sample)
+    (tmp_path / "envs/cut/lib/libcut.so").write_bytes(HEALTHY.read_bytes()[:200])
+
+
+def verdicts(report):
+    return {row.target: row.verdict for row in report.inventory}
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "status"), [("good", "passed", 0), ("good2", "failed", 1), ("cut", "incomplete", 2)]
+)
+def test_the_status_follows_the_verdict(fleet, name, verdict, status):
+    result = linkaudit(f"envs/{name}", "--format", "json")
+    assert (json.loads(result.stdout)["verdict"], result.returncode) == (verdict, status)
+
+
+def test_a_copy_of_a_report_has_its_own_verdict():
+    assert replace(audit(HEALTHY), errors=(Unaudited(target="x", message="gone"),)).verdict == "incomplete"
+
+
+@pytest.mark.parametrize("folder", ["envs", "envs/", "./envs"])
+def test_a_folder_has_a_row_and_so_has_each_environment_in_it(fleet, folder):
+    report, inside = audit(folder), os.path.join(folder, "")
+    assert verdicts(report) == {
+        folder: "incomplete",
+        f"{inside}cut": "incomplete",
+        f"{inside}good": "passed",
+        f"{inside}good2": "failed",
+    }
+    assert [row.within for row in report.inventory] == [None, folder, folder, folder]
+
+
+def test_a_row_is_what_an_audit_of_its_target_alone_gives(fleet):
+    names = ["envs/good", "envs/good2", "envs/cut", str(TWO_OPENMP)]
+    rows = audit(names).inventory
+    assert rows == tuple(audit(name).inventory[0] for name in names)
+    assert [(each.kind, each.vendor, each.owner) for each in rows[1].runtimes] == [
+        ("openmp", "gnu", "solver"),
+        ("openmp", "intel", "solver"),
+    ]
+
+
+def test_packages_count_for_the_name_or_folder_that_led_to_them(tmp_path):
+    for sample in ("healthy", "two-openmp"):
+        (tmp_path / sample).mkdir()
+        name = sample.replace("-", "_")
+        with zipfile.ZipFile(tmp_path / sample / f"{name}-1-py3-none-any.whl", "w") as wheel:
+            for file in (SAMPLES / sample).glob("*.so*"):
+                wheel.write(file, f"{name}/{file.name}")
+    for names in (sorted(tmp_path.iterdir()), sorted(tmp_path.glob("*/*.whl"))):
+        report = audit(names)
+        assert list(verdicts(report).values()) == ["passed", "failed"]
+        assert {each.owner for each in report.inventory[1].runtimes} == {"two_openmp"}
+
+
+def test_a_running_process_has_a_row_of_its_own():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"started\n")
+        process.stdout.readline()
+        report = audit(TWO_OPENMP, pid=process.pid)
+    assert verdicts(report) == {str(TWO_OPENMP): "failed", f"pid {process.pid}": "passed"}
+
+
+def test_an_audit_with_no_target_has_one_row():
+    assert verdicts(audit(load=TWO_OPENMP)) == {str(TWO_OPENMP): "failed"}
+    assert list(verdicts(audit_imports("math", python=sys.executable))) == [f"{sys.executable} imports math"]
+
+
+def test_a_fault_of_the_settings_counts_for_every_row():
+    unused = {"rule": "library-missing", "reason": "none"}
+    report = audit(HEALTHY, TWO_OPENMP, ignore=[unused], fail_on="warning")
+    assert set(verdicts(report).values()) == {"failed"}
+
+
+@pytest.mark.parametrize("format_", ["text", "markdown", "github", "html"])
+def test_each_format_has_a_row_for_each_environment(fleet, format_):
+    output = linkaudit("envs", "--format", format_).stdout
+    if format_ == "html":
+        output = Markup(re.sub("<t[dh][ >]", r" \g<0>", output)).text
+    words = " ".join(re.sub("[|`]|%0A| -(?= )", " ", output).split())
+    assert "BLAS OpenMP MPI verdict" in words.replace("Verdict", "verdict")
+    assert re.search(r"envs/good2 gnu[,;] intel[ .\d]* failed: 1 error", words)
+    assert re.search(r"envs/good mkl[ .\d]* gnu passed", words)
+    assert re.search(r"envs/cut mkl[ .\d]* gnu incomplete", words)
+
+
+def test_sarif_holds_the_inventory(fleet):
+    (run,) = json.loads(linkaudit("envs", "--format", "sarif").stdout)["runs"]
+    assert run["properties"] == {name: json_of("envs")[name] for name in ("verdict", "inventory")}
+
+
+def test_the_details_of_several_environments_wait_for_verbose(fleet):
+    assert "Who does the maths" not in linkaudit("envs").stdout
+    assert "Who does the maths" in linkaudit("envs", "--verbose").stdout
+
+
+def test_a_rule_file_can_add_a_column(tmp_path):
+    (rules := tmp_path / "rules.yaml").write_text("version: 1\nkinds:\n  - {name: fft, column: FFT}\n")
+    assert set(audit(HEALTHY, rules=rules).columns.values()) == {"BLAS", "OpenMP", "MPI", "FFT"}
+
+
+def test_brief_json_lacks_only_the_processes():
+    whole = json_of(TWO_OPENMP)
+    assert whole.pop("processes")
+    assert json_of(TWO_OPENMP, "--brief") == whole
+    assert "processes" not in json_of("fix", TWO_OPENMP, "--dry-run", "--brief")["report"]
+    assert json_of(TWO_OPENMP, "--brief", "--bindings")["processes"][0]["bindings"]
+
+
+def test_the_run_has_the_variables_that_matter_and_no_secret():
+    shell = {"OMP_NUM_THREADS": "3", "API_TOKEN": "hunter2"}
+    report = json_of(HEALTHY, "--env", "MKL_NUM_THREADS=2", "--env", "PASSWORD=hunter2", env=shell)
+    assert report["run"]["version"] == __version__
+    assert report["run"]["env"].items() >= {"OMP_NUM_THREADS": "3", "MKL_NUM_THREADS": "2"}.items()
+    assert "hunter2" not in json.dumps(report)
+
+
+def test_the_run_shows_that_a_rule_file_has_changed(tmp_path):
+    def hashes(text):
+        (rules := tmp_path / "rules.yaml").write_text(f"version: 1\n{text}\n")
+        return audit(HEALTHY, rules=rules).run.rule_files
+
+    assert hashes("") == hashes("# A comment.") != hashes("levels: {openmp-multiple: note}")
