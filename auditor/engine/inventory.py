@@ -11,7 +11,6 @@ from auditor.engine.engine import Engine
 from auditor.engine.ownership import Ownership
 from auditor.model import Finding, Process, Report, split_package
 from auditor.model.inventory import summed_up
-from auditor.model.scenario import Scenario
 from auditor.text.printable import decoded
 
 
@@ -51,35 +50,33 @@ class _Rows:
 
     def __init__(self, batch: Batch, named: Sequence[str]) -> None:
         self.names = dict.fromkeys([*map(decoded, named), *(environment.name for environment in batch.environments)])
-        self._folders = {os.path.abspath(name): decoded(name) for name in named}
-        self._scenarios = {each.analysis.scenario.name: each.analysis.scenario for each in batch.simulations}
+        folders = {os.path.abspath(name): decoded(name) for name in named}
         self._packages = {os.path.basename(name): name for name in self.names}
         """The row of each package, by the bare name under which reports list its files."""
-        for scenario in self._scenarios.values():
-            if scenario.package_kind and scenario.folder in self._folders:
-                self._packages[decoded(scenario.container)] = self._folders[scenario.folder]
+        self._places: dict[str, set[str]] = {}
+        """Where each process was found, which its name need not show. An environment is where its processes are."""
+        for scenario in (each.analysis.scenario for each in batch.simulations):
+            places = self._places.setdefault(scenario.name, set())
+            if folder := folders.get(scenario.folder):
+                places.add(folder)
+                self._packages |= {decoded(scenario.container): folder} if scenario.package_kind else {}
+            if (environment := scenario.environment) and environment.name in self.names:
+                places.add(environment.name)
+            elif environment:
+                self._places.setdefault(environment.name, set()).add(folder or scenario.name)
 
     def covering(self, target: str) -> set[str]:
         """What belongs to no row in particular, such as a fault in the settings, counts for all of them."""
-        package = split_package(target)[0]
-        places = [package or target, *self._places_of(self._scenarios.get(target))]
-        rows = {row for place in places for row in self._at_or_above(place)}
+        name = split_package(target)[0] or target
+        rows = {row for place in (name, *self._places.get(target, ())) for row in self._at_or_above(place)}
         if not rows:
             # A running process or a core dump is called "PROGRAM (NAME)".
-            name = self._packages.get(package or target) or target.partition(" (")[2].removesuffix(")")
-            rows = set(self._at_or_above(name))
+            rows = set(self._at_or_above(self._packages.get(name) or target.partition(" (")[2].removesuffix(")")))
         return rows or set(self.names)
 
     def around(self, name: str) -> str | None:
         """The nearest other row that covers this one."""
         return next((row for row in self._at_or_above(name) if len(row) < len(name)), None)
-
-    def _places_of(self, scenario: Scenario | None) -> Iterator[str]:
-        """A process's name need not show where it was found, if a link led there."""
-        if scenario and scenario.folder in self._folders:
-            yield self._folders[scenario.folder]
-        if scenario and scenario.environment and scenario.environment.name in self.names:
-            yield scenario.environment.name
 
     def _at_or_above(self, path: str) -> Iterator[str]:
         """The rows that are named by a path or by a folder on it, nearest first."""

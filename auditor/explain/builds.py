@@ -5,10 +5,10 @@ import os
 from auditor.engine.engine import Engine
 from auditor.errors import DocumentError, UsageError
 from auditor.explain.difference import compare
-from auditor.explain.saved import read_report
 from auditor.inputs.targets import simulate_targets
 from auditor.model import Report
 from auditor.model.difference import Difference
+from auditor.storage.jsonfile import read_json
 from auditor.text.printable import decoded
 
 
@@ -23,7 +23,7 @@ def compare_builds(engine: Engine, old: str, new: str) -> Difference:
 
 
 def _read_whole(path: str) -> Report:
-    report = read_report(path)
+    report = read_json(path, Report, "report")
     if report.is_brief:
         raise DocumentError(f"{path}: a brief or merged report has no processes to compare; save one without --brief")
     return report

@@ -40,6 +40,8 @@ def _flaw(report: Report) -> str | None:
     """What shows that a file of the right shape has been edited or damaged."""
     if not all(finding.targets for finding in report.findings):
         return "a finding has no targets"
+    if not all(runtime.paths for process in report.processes for runtime in process.runtimes):
+        return "a runtime has no paths"
     if worst([report.verdict, *(row.verdict for row in report.inventory)]) != report.verdict:
         return "its inventory has a worse verdict than its findings and errors account for"
     try:

@@ -1,8 +1,8 @@
 """What a report says of one process. These records are part of the public JSON, so fields are only ever added."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 Integers = Literal["lp64", "ilp64", "unknown"]
 Linkage = Literal["shared", "static"]
@@ -64,7 +64,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
     """``sequential``, ``pthreads``, ``unknown``, or the kind of runtime whose threads it uses."""
     integers: Integers
     linkage: Linkage
-    paths: Annotated[tuple[str, ...], Meta(min_length=1)]
+    paths: tuple[str, ...]
     """Its main file comes first."""
     evidence: tuple[str, ...]
     certain: bool = True

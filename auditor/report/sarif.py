@@ -5,7 +5,7 @@ import re
 from textwrap import shorten
 from urllib.parse import quote
 
-from auditor.model import Finding, Report, Unaudited, as_json
+from auditor.model import Finding, InventoryRow, Report, Unaudited, as_json
 from auditor.report import locations, phrases
 from auditor.text.printable import printable
 
@@ -36,9 +36,24 @@ def render(report: Report) -> str:
         },
         "invocations": [invocation],
         "results": [_result(finding, indexes[finding.rule]) for finding in report.findings],
-        "properties": {"verdict": report.verdict, "inventory": report.inventory},
+        "properties": {"verdict": report.verdict, "inventory": list(map(_row, report.inventory))},
     }
     return as_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _row(row: InventoryRow) -> _Object:
+    """It has no paths of runtimes, so that another checkout gives the same log."""
+    runtimes = [
+        {"kind": each.kind, "vendor": each.vendor, "version": each.version, "owner": each.owner}
+        for each in row.runtimes
+    ]
+    return {
+        "target": row.target,
+        "source": row.source,
+        "verdict": row.verdict,
+        "summary": row.summary,
+        "runtimes": runtimes,
+    }
 
 
 def _rule(findings: list[Finding]) -> _Object:

@@ -67,17 +67,14 @@ class Page:
                 self.paragraph(paragraph, indent=indent, label="" if index else label)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str]], may_break: bool = True) -> None:
-        """Aligned columns. Where the last does not fit and the row ``may_break``, it goes on a line of its own."""
+        """Aligned columns. If the last does not fit and rows ``may_break``, it goes on a second line of each."""
         cells = [list(header), *([printable(cell) for cell in row] for row in rows)]
         widths = [max(len(row[column]) for row in cells) + 2 for column in range(len(header) - 1)]
+        breaks = may_break and 2 + sum(widths) + max(len(row[-1]) for row in cells) > self.width
         for row in cells:
-            style = "dim" if row is cells[0] else ""
             start = "  " + "".join(map(str.ljust, row, widths))
-            if len(start + row[-1]) <= self.width or not may_break:
-                self.line(((start + row[-1]).rstrip(), style))
-            else:
-                self.line((start.rstrip(), style))
-                self.line((f"    {row[-1]}".rjust(self.width), style))
+            for line in (start, f"    {row[-1]}") if breaks else (start + row[-1],):
+                self.line((line.rstrip(), "dim" if row is cells[0] else ""))
 
     def text(self) -> str:
         pieces = [piece for line in self._lines for piece in (*line, ("\n", ""))]

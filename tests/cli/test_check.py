@@ -43,6 +43,7 @@ def test_version_and_help():
         "why",
         "diff",
         "fix",
+        "report",
         "rules",
     }
 

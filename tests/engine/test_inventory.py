@@ -76,6 +76,14 @@ def test_packages_count_for_the_name_or_folder_that_led_to_them(tmp_path):
         assert {each.owner for each in report.inventory[1].runtimes} == {"two_openmp"}
 
 
+def test_a_finding_about_an_environment_counts_only_for_the_targets_in_it(fleet, tmp_path):
+    reports.prefix(tmp_path / "other", "healthy")
+    (scripts := tmp_path / "other/etc/conda/activate.d").mkdir(parents=True)
+    (scripts / "threads.sh").write_text("export OMP_NUM_THREADS=$(nproc)\n")
+    report = audit("envs/good/lib", "other/lib")
+    assert [bool(row.rules) for row in report.inventory] == [False, True]
+
+
 def test_a_running_process_has_a_row_of_its_own():
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         process.stdin.write(b"started\n")
@@ -109,7 +117,9 @@ def test_each_format_has_a_row_for_each_environment(fleet, format_):
 
 def test_sarif_holds_the_inventory(fleet):
     (run,) = json.loads(linkaudit("envs", "--format", "sarif").stdout)["runs"]
-    assert run["properties"] == {name: json_of("envs")[name] for name in ("verdict", "inventory")}
+    rows = {row["target"]: row for row in run["properties"]["inventory"]}
+    assert {name: row["verdict"] for name, row in rows.items()} == verdicts(audit("envs"))
+    assert [each["vendor"] for each in rows["envs/good2"]["runtimes"]] == ["gnu", "intel"]
 
 
 def test_the_details_of_several_environments_wait_for_verbose(fleet):

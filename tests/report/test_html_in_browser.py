@@ -126,7 +126,7 @@ def test_a_whole_environment_stays_small_and_legible(show, environment, width):
     report = environment
     page = show(report, viewport={"width": width, "height": 800})
     assert len(report.processes) > 200
-    assert len(render(report)) < 200_000
+    assert len(render(report)) < 150_000
     assert page.locator(".box").count() < 40
     runtimes = {path for process in report.processes for runtime in process.runtimes for path in runtime.paths}
     assert set(page.locator(".box.runtime title").all_text_contents()) == runtimes
@@ -240,3 +240,10 @@ def test_a_difference_names_both_builds_and_what_changed(show):
     assert "1 finding added, 0 gone" in header
     assert "entry points" not in header
     assert any("libiomp5.so" in row for row in rows_shown(page, "changed-libraries"))
+
+
+def test_the_inventory_is_searched_by_package(show, tmp_path):
+    page = show(audit([reports.prefix(tmp_path / name, "healthy", f"{name}-maths") for name in ("alpha", "beta")]))
+    page.get_by_label("Search").fill("beta-maths")
+    (row,) = rows_shown(page, "inventory")
+    assert row.startswith(f"{tmp_path}/beta")

@@ -13,6 +13,7 @@ from auditor.report import gfm
 from auditor.report.markdown import render
 from auditor.text.printable import printable
 from tests.support import reports
+from tests.support.command import HEALTHY, TWO_OPENMP, linkaudit
 from tests.support.markup import Markup
 
 PIECES = [*"\\`*_~[]()<>!#&|$@:;.,\"'-+= \n\x1b1a", "www.a.org", "http://a.org", "a@b.org", "&lt;", "<b>", "```", "1."]
@@ -91,3 +92,9 @@ def test_any_command_stays_in_its_block(text):
     page = Markup(html_of("\n".join([*gfm.shell(text), "after"])))
     assert [tag for tag, _ in page.tags] == ["pre", "code", "p"]
     assert page.text == f"{printable(text)}\n\nafter\n"
+
+
+def test_a_difference_names_both_builds_and_what_changed():
+    text = linkaudit("diff", HEALTHY, TWO_OPENMP, "--format", "markdown").stdout
+    assert f"Compared: `{HEALTHY}` → `{TWO_OPENMP}`" in text
+    assert "| `libiomp5.so` |" in text.partition("### Libraries")[2]
