@@ -50,7 +50,7 @@ class Match:
 
     def libraries(self) -> Iterator[str]:
         """The paths and names by which an ignore can pick it out."""
-        yield from self.cause
+        yield from (*self.cause, *self.fact.evidence.unloaded)
         for mapped in self.files:
             yield from (mapped.path, mapped.opened_as)
 
