@@ -40,9 +40,9 @@ def with_inventory(engine: Engine, batch: Batch, report: Report, names: Sequence
     return replace(report, inventory=tuple(inventory), columns=columns_of(engine.catalog))
 
 
-def columns_of(catalog: Catalog) -> dict[str, str]:
+def columns_of(catalog: Catalog) -> tuple[tuple[str, str], ...]:
     """The kinds of runtime that ask for a column, each with its heading."""
-    return {kind.name: kind.column for kind in catalog.kinds.values() if kind.column}
+    return tuple((kind.name, kind.column) for kind in catalog.kinds.values() if kind.column)
 
 
 class _Rows:

@@ -40,7 +40,7 @@ def compare(old: Report, new: Report, names: tuple[str, str], fail_on: FailOn) -
             summary=Summary.of(added),
             findings=added,
             inventory=(),
-            columns={},
+            columns=(),
             processes=(),
             errors=old.errors + new.errors,
         ),

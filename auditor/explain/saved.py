@@ -71,7 +71,7 @@ def _merged(parts: list[Report]) -> Report:
         sources=tuple(source for part in parts for source in part.sources),
         summary=Summary.of(findings),
         inventory=tuple(row for part in parts for row in part.inventory),
-        columns={kind: heading for part in parts for kind, heading in part.columns.items()},
+        columns=tuple(dict(column for part in parts for column in part.columns).items()),
         findings=findings,
         errors=tuple(error for part in parts for error in part.errors),
         skipped=tuple(skipped for part in parts for skipped in part.skipped),

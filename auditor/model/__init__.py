@@ -282,7 +282,7 @@ class Report(Struct, frozen=True, kw_only=True):
     """Filled if saved reports were merged. Each keeps the verdict that its own ``fail_on`` gave it."""
     summary: Summary
     inventory: tuple[InventoryRow, ...] = ()
-    columns: dict[str, str] = {}
+    columns: tuple[tuple[str, str], ...] = ()
     """The kinds of runtime that the inventory's table shows, each with its heading."""
     findings: tuple[Finding, ...]
     plan: Plan | None = None

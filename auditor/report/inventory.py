@@ -27,7 +27,7 @@ def _only_holds(row: InventoryRow, inner: Sequence[InventoryRow]) -> bool:
 
 
 def header(report: Report) -> tuple[str, ...]:
-    return "target", *report.columns.values(), "verdict"
+    return "target", *(heading for _, heading in report.columns), "verdict"
 
 
 def cells(report: Report, rows: Sequence[InventoryRow], compact: bool = False) -> list[tuple[str, ...]]:
@@ -36,7 +36,7 @@ def cells(report: Report, rows: Sequence[InventoryRow], compact: bool = False) -
     return [
         (
             f"{row.source}: {row.target}" if uses[row.target] > 1 else row.target,
-            *(_runtimes((each for each in row.runtimes if each.kind == kind), compact) for kind in report.columns),
+            *(_runtimes((each for each in row.runtimes if each.kind == kind), compact) for kind, _ in report.columns),
             ": ".join(filter(None, (row.verdict, ", ".join(level_counts(row.summary))))),
         )
         for row in rows

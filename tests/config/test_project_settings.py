@@ -1,6 +1,7 @@
 """The settings ``targets`` and ``levels``, and ignores by package."""
 
 import shutil
+import zipfile
 
 import pytest
 
@@ -83,3 +84,12 @@ def test_an_ignore_by_package_accepts_only_that_packages_findings(tmp_path, sett
     assert [row.verdict for row in report.inventory] == ["passed" if is_accepted else "failed", "failed"]
     unused = [finding.consequence for finding in report.findings if finding.rule == "ignore-unused"]
     assert ["the package my" in each for each in unused] == ([] if is_accepted else [True])
+
+
+def test_an_ignore_by_package_reaches_files_that_no_process_loads(tmp_path):
+    with zipfile.ZipFile(wheel := tmp_path / "solver-1-py3-none-any.whl", "w") as archive:
+        for file in [*HEALTHY.parent.glob("*.so*"), SAMPLES / "two-openmp/libiomp5.so"]:
+            archive.write(file, f"solver/{file.name}")
+    (finding,) = audit(wheel).findings
+    ignore = {"rule": finding.rule, "package": "solver", "reason": "A leftover."}
+    assert [each.suppressed for each in audit(wheel, ignore=[ignore]).findings] == [True]

@@ -129,7 +129,7 @@ def test_the_details_of_several_environments_wait_for_verbose(fleet):
 
 def test_a_rule_file_can_add_a_column(tmp_path):
     (rules := tmp_path / "rules.yaml").write_text("version: 1\nkinds:\n  - {name: fft, column: FFT}\n")
-    assert set(audit(HEALTHY, rules=rules).columns.values()) == {"BLAS", "OpenMP", "MPI", "FFT"}
+    assert {heading for _, heading in audit(HEALTHY, rules=rules).columns} == {"BLAS", "OpenMP", "MPI", "FFT"}
 
 
 def test_brief_json_lacks_only_the_processes():

@@ -131,3 +131,9 @@ def test_a_saved_report_is_never_overwritten_by_its_own_rendering(tmp_path):
 
 def test_diff_needs_the_processes(tmp_path):
     assert "without --brief" in refusal("diff", saved(tmp_path / "old.json", audit(HEALTHY), brief=True), HEALTHY)
+
+
+def test_a_report_whose_keys_were_sorted_is_the_same(tmp_path):
+    report = audit(TWO_OPENMP)
+    (path := tmp_path / "report.json").write_text(json.dumps(json.loads(as_json(report)), sort_keys=True))
+    assert as_json(read_reports(path).columns) == as_json(report.columns)
