@@ -39,6 +39,8 @@ def compare(old: Report, new: Report, names: tuple[str, str], fail_on: FailOn) -
             fail_on=fail_on,
             summary=Summary.of(added),
             findings=added,
+            inventory=(),
+            columns=(),
             processes=(),
             errors=old.errors + new.errors,
         ),
