@@ -63,10 +63,10 @@ def _has_own_order(case: Case) -> bool:
 
 def _load_changes(case: Case) -> Iterator[Idea]:
     """Of the loads that the user's code makes. In Python, that is a library which no package opens."""
-    analysis, said = case.analysis, case.finding.consequence * _has_own_order(case)
+    analysis, said = case.analysis, f"{case.finding.consequence} {case.finding.fix}" * _has_own_order(case)
     roots = (root for each in case.files for root in (analysis.intruders.get(each), each.groups[0].root) if root)
     loads = {root: load for root in roots if (load := root.groups[0].load) and _has_own_order(case)}
-    # A library that has a missing symbol, but keeps it to its own scope, is no file of the finding.
+    # A finding may only speak of a library, as of one that has a missing symbol in another scope.
     loads |= {each.root: each.load for each in analysis.process.groups if each.load and name_of(each.root) in said}
     own = [root for root, load in loads.items() if not load.by_host and not analysis.is_self_opened(root)]
     if not case.is_python:

@@ -70,11 +70,9 @@ def edits(case: Case, prover: Prover, engine: Engine) -> Iterator[Idea]:
     """What `linkaudit fix` would do to the user's own target. ``engine`` is that of the audit."""
     process, scenario = case.analysis.process, case.scenario
     target = next((each for each in process.objects if each.opened_as == scenario.target), process.main)
-    if (
-        len(target.file.needed) < 2
-        or not case.is_own_build(target)
-        or (target.found_via == "host" and not scenario.recorded)
-    ):
+    is_audited = target.found_via != "host" or scenario.recorded
+    # An edit chooses among the libraries that the target loads, so it helps only where two are at odds.
+    if case.missing or len(case.files) < 2 or not is_audited or not case.is_own_build(target):
         return
     trials = Trials(prover.engine_of(case.simulation), scenario, target.opened_as, prover.allowance.spend)
     plan = plan_repair(trials, Goal([case.finding], case.finding.severity), clear_execstack=False)
@@ -115,5 +113,5 @@ def _fix_command(case: Case, mapped: Mapped, engine: Engine, *flags: str) -> str
     is_named = mapped.found_via == "target" and not case.scenario.container and not case.scenario.name.startswith("-")
     path = case.scenario.name if is_named and case.root.enter(case.scenario.name) == mapped.path else mapped.path
     copy = f"{path}.fixed"
-    fix = shlex.join(["linkaudit", "fix", path, "--to", copy, "--fail-on=never", *flags, *given])
-    return decoded(f"{fix} && {shlex.join(['mv', '--backup', copy, path])}")
+    fix = shlex.join(["linkaudit", "fix", path, "--to", copy, *flags, *given])
+    return decoded(f"{fix}\n{shlex.join(['mv', '--backup', copy, path])}")

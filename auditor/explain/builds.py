@@ -2,6 +2,7 @@
 
 import os
 
+from auditor.cures import with_cures
 from auditor.engine.engine import Engine
 from auditor.errors import DocumentError, UsageError
 from auditor.explain.difference import compare
@@ -15,11 +16,13 @@ from auditor.text.printable import decoded
 def compare_builds(engine: Engine, old: str, new: str) -> Difference:
     if engine.options.write_baseline:
         raise UsageError("diff compares two builds, so it writes no baseline; use check for that")
-    before, after = (
-        _read_whole(name) if _is_report(name) else engine.report(simulate_targets(engine, [name]))
-        for name in (old, new)
-    )
+    before, after = (_read_whole(name) if _is_report(name) else _audit(engine, name) for name in (old, new))
     return compare(before, after, (decoded(old), decoded(new)), engine.options.fail_on)
+
+
+def _audit(engine: Engine, name: str) -> Report:
+    batch = simulate_targets(engine, [name])
+    return with_cures(engine, batch, engine.report(batch))
 
 
 def _read_whole(path: str) -> Report:

@@ -19,7 +19,8 @@ def test_the_readme_shows_the_real_output():
 @pytest.mark.parametrize("target", ["two-openmp", "openblas-masks-mkl", "mkl-sequential", "global-clash", "."])
 def test_it_fits_80_columns_and_is_plain_in_a_pipe(target):
     shown = linkaudit(target, "--workers", "4", cwd=SAMPLES).stdout
-    assert max(map(len, shown.splitlines())) <= 80
+    prose = [line for line in shown.splitlines() if not line.lstrip().startswith(("linkaudit fix ", "mv "))]
+    assert max(map(len, prose)) <= 80  # A command is never broken.
     assert ESCAPE not in shown
     assert re.match("Passed|Failed", shown.splitlines()[-1])
 

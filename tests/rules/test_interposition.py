@@ -102,7 +102,7 @@ def test_the_copy_to_hide_is_the_embedded_one(build):
     home = build.library("libpng16.so.16", defines=FAMILIES["png"])
     app = build.library("libapp.so", "int png_read_info() {} void run(void) { png_read_info(); }")
     (finding,) = Trial(build, f"global:{home}", app).audit().findings
-    assert "hide the copy inside libapp.so" in finding.fix
+    assert "Hide the copy inside libapp.so" in finding.fix
 
 
 def test_the_family_s_own_library_is_no_risk(build):
