@@ -4,13 +4,15 @@ Each imports its feature when it is called, so that a program pays only for what
 """
 
 from collections.abc import Iterable, Sequence
-from typing import IO, Any, Never, Unpack
+from typing import IO, TYPE_CHECKING, Any, Never, Unpack
 
 from msgspec.structs import replace
 
 from auditor.config.keywords import AuditKeywords, Ids, Ignores, Path, Paths, Variables, checked_names
 from auditor.config.options import Progress, checked_text
 from auditor.cures import with_cures
+from auditor.engine.batch import Batch
+from auditor.engine.engine import Engine
 from auditor.engine.inventory import with_inventory
 from auditor.engine.memory import garbage_collection_paused
 from auditor.inputs.engines import engine_for
@@ -19,6 +21,9 @@ from auditor.model.difference import Difference
 from auditor.model.explanation import Explanation
 from auditor.model.recording import Recording
 from auditor.model.repair import Repair
+
+if TYPE_CHECKING:
+    from auditor.inputs.python.trials import Imported
 
 
 def audit(
@@ -58,9 +63,8 @@ def audit(
         engine = engine_for(keywords | misspelt)
         names = checked_names(targets) or engine.usual_targets
         batch = simulate_targets(engine, names)
-        report = with_cures(engine, batch, engine.report(batch))
         named = [*names, *(f"pid {each}" for each in engine.options.pids), *filter(None, [engine.options.scenario])]
-        return with_inventory(engine, batch, report, named)
+        return _finished(engine, batch, engine.report(batch), named)
 
 
 def audit_imports(
@@ -92,7 +96,7 @@ def audit_imports(
         engine = engine_for(keywords, "imports")
         batch, report, imported = audit_modules(engine, request)
         subject = " ".join(filter(None, [request.python, "imports", *request.modules, "--all" * all]))
-        return with_inventory(engine, batch, with_cures(engine, batch, report, imported), [subject])
+        return _finished(engine, batch, report, [subject], imported)
 
 
 def record(
@@ -112,8 +116,7 @@ def record(
     engine = engine_for(keywords, "record")
     batch, recording = record_command(engine, command, None if save is None else checked_text(save), stdout)
     with garbage_collection_paused():
-        report = with_cures(engine, batch, recording.report)
-        return replace(recording, report=with_inventory(engine, batch, report, ()))
+        return replace(recording, report=_finished(engine, batch, recording.report, ()))
 
 
 def why(
@@ -167,4 +170,13 @@ def fix(
     from auditor.repair.fixing import repair
 
     destination = checked_text(to) if to else None
-    return repair(engine_for(keywords, "fix"), checked_text(target), destination, dry_run, force, clear_execstack)
+    engine = engine_for(keywords, "fix")
+    batch, result = repair(engine, checked_text(target), destination, dry_run, force, clear_execstack)
+    return replace(result, report=_finished(engine, batch, result.report, [result.report.processes[0].target]))
+
+
+def _finished(
+    engine: Engine, batch: Batch, report: Report, named: Sequence[str], imported: "Imported | None" = None
+) -> Report:
+    """With its cures, and a row of the inventory for each thing that was ``named``."""
+    return with_inventory(engine, batch, with_cures(engine, batch, report, imported), named)

@@ -68,7 +68,7 @@ rules:
       # Intel's threading layer would load, and then share its calls with the runtime that is there already.
       - unless: {fact: runtime, role: openmp, vendor: gnu}
         say: Put {unopened} beside libmkl_rt.
-      - If {unopened} is not installed, choose a layer that does without it, with MKL_THREADING_LAYER.
+      - Choose layers that are installed, with MKL_THREADING_LAYER, in place of those that need {unopened}.
       - kind: rebuild
         say: "{pool_callers} names no OpenMP runtime itself. Link -liomp5 for Intel's layer, or -lgomp for GNU's."
       - kind: rebuild

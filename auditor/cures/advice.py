@@ -70,14 +70,19 @@ def _maintainers(text: str, case: Case) -> list[str]:
     process = case.analysis.process
     places = {each: found.start() for each in process.objects if (found := _search(name_of(each), text))}
     named = sorted(places, key=places.__getitem__)
-    if any(
-        map(case.is_own_build, named or case.files if case.scenario.steps else named or [process.main, *case.files])
-    ):
+    # Advice names a runtime as the thing to link, so it is for whoever links that.
+    files = [_linker_of(each, case) for each in named or case.files]
+    if any(map(case.is_own_build, files if named or case.scenario.steps else [process.main, *files])):
         return []
-    owners = [owner for each in named[:1] or case.files if (owner := case.owner_of(each))]
+    owners = [owner for each in (files[:1] if named else files) if (owner := case.owner_of(each))]
     # A library of the system is seldom the one that was linked wrongly.
     bundled = [owner for owner in owners if owner.manager != "dpkg"]
     return list(dict.fromkeys(owner.package for owner in bundled or owners))[:2]
+
+
+def _linker_of(mapped: Mapped, case: Case) -> Mapped:
+    """The nearest file in its chain that is no runtime."""
+    return next((each for each in mapped.chain()[::-1] if not case.analysis.recogniser.as_runtime(each.file)), mapped)
 
 
 def _search(name: str, text: str) -> re.Match[str] | None:

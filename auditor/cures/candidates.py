@@ -45,8 +45,8 @@ class Candidates:
         yield files.edits(case, self._prover, self._engine)
         yield _load_changes(case)
         yield files.other_folders(case)
-        yield ideas.preloads(analysis, case.files)
         yield ideas.layer_choices(analysis, dict.fromkeys(link for each in case.files for link in each.chain()))
+        yield ideas.preloads(analysis, case.files)
         yield files.losers(case)
 
     @cached_property

@@ -74,7 +74,7 @@ def edits(case: Case, prover: Prover, engine: Engine) -> Iterator[Idea]:
     # An edit chooses among the libraries that the target loads, so it helps only where two are at odds.
     if case.missing or len(case.files) < 2 or not is_audited or not case.is_own_build(target):
         return
-    trials = Trials(prover.engine_of(case.simulation), scenario, target.opened_as, prover.allowance.spend)
+    trials = Trials(prover.engine_of(case.simulation), scenario, target.opened_as, prover.allowance.up_to_half())
     plan = plan_repair(trials, Goal([case.finding], case.finding.severity), clear_execstack=False)
     if plan.edits:
         text = f"On the link line of {name_of(target)}: {' '.join(link_line(plan.edits))}"

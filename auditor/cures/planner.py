@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 _MOST_PLANNED = 25
 """Any further findings keep their rules' advice."""
-_TRIALS_FOR_EACH_FILE = 5
+_TRIALS_FOR_EACH_FILE = 6
 """A file costs several times more when it is first read and bound than in a later trial."""
-_LEAST_ALLOWANCE = 250
+_LEAST_ALLOWANCE = 700
 """For the time that the audit took to start."""
 _FIRST_TO_LAST: tuple[CureKind, ...] = ("undo", "order", "mode", "edit", "package", "variable", "preload")
 """Taking back what the user did comes first, and what changes every process that they start comes last."""

@@ -1,6 +1,6 @@
 """Repeat the audit of a process with a change, and see which findings go and which come."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -46,6 +46,11 @@ class Allowance:
 
     def spend_on_findings(self, count: int) -> None:
         self._left -= count * _COST_OF_A_FAULT
+
+    def up_to_half(self) -> Callable[[Analysis], bool]:
+        """As `spend`, for a search that must leave some for the proof of what it finds."""
+        floor = self._left // 2
+        return lambda analysis: self._left > floor and self.spend(analysis)
 
     def open_reserve(self) -> None:
         self._left, self._reserve = max(self._left, 0) + self._reserve, 0

@@ -10,17 +10,17 @@ from auditor.elf.editing import rewritten
 from auditor.elf.file import ElfFile
 from auditor.elf.header import read_header
 from auditor.elf.image import ElfError, Image
+from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
 from auditor.errors import TargetError, UsageError
 from auditor.inputs.named import NamedInputs
 from auditor.inputs.targets import simulate_targets
-from auditor.model import Report
 from auditor.model.repair import Repair
 from auditor.model.scenario import Scenario
 from auditor.repair.acceptance import Goal
 from auditor.repair.destination import Destination
 from auditor.repair.edits import link_line, version_edits
-from auditor.repair.outcome import moved_bindings
+from auditor.repair.outcome import Outcome, moved_bindings
 from auditor.repair.planning import Plan, plan_repair
 from auditor.repair.trials import Trials
 from auditor.repair.verification import content_differences, resolution_differences
@@ -30,7 +30,10 @@ from auditor.text.printable import decoded
 R = TypeVar("R", bound=Struct)
 
 
-def repair(engine: Engine, name: str, to: str | None, dry_run: bool, force: bool, clear_execstack: bool) -> Repair:
+def repair(
+    engine: Engine, name: str, to: str | None, dry_run: bool, force: bool, clear_execstack: bool
+) -> tuple[Batch, Repair]:
+    """The process that the repair's report is about, and the repair."""
     if not to and not dry_run:
         raise UsageError("name the file to write with --to, or use --dry-run")
     if engine.options.write_baseline:
@@ -50,12 +53,12 @@ def repair(engine: Engine, name: str, to: str | None, dry_run: bool, force: bool
     workarounds = find_workarounds(trials, goal, plan)
     is_worth_copying = bool(plan.edits) or report.passed
     if is_worth_copying and destination:
-        report = _audit_copy(name, trials, plan, trials.preview(plan.revision), destination)
+        final = _with_copy(name, trials, plan, trials.preview(plan.revision), destination)
         if not dry_run:
-            report = _write(name, trials, plan, destination, like=root.outside(path))
-    elif is_worth_copying:
-        report = (trials.attempt(plan.revision) or plan.outcome).report()
-    return Repair(
+            final = _write(name, trials, plan, destination, like=root.outside(path))
+    else:
+        final = trials.attempt(plan.revision) or plan.outcome
+    return final.batch, Repair(
         target=decoded(name),
         destination=decoded(destination.given) if destination else None,
         dry_run=dry_run,
@@ -66,7 +69,7 @@ def repair(engine: Engine, name: str, to: str | None, dry_run: bool, force: bool
         moved=tuple(map(_decoded, moved_bindings(trials.original, plan.outcome))),
         removed=tuple(goal.removed(trials.original, plan.outcome)),
         workarounds=workarounds,
-        report=report,
+        report=final.report(),
     )
 
 
@@ -82,7 +85,7 @@ def _only_scenario(engine: Engine) -> Scenario:
     return first.analysis.scenario
 
 
-def _write(name: str, trials: Trials, plan: Plan, destination: Destination, like: str) -> Report:
+def _write(name: str, trials: Trials, plan: Plan, destination: Destination, like: str) -> Outcome:
     """Write the copy with the permissions of the file ``like``, and keep it if it is as planned."""
     try:
         content = rewritten(trials.file, plan.revision) if plan.edits else trials.file.image[:]
@@ -91,16 +94,16 @@ def _write(name: str, trials: Trials, plan: Plan, destination: Destination, like
             copy = ElfFile(image, read_header(image))
             if difference := next(content_differences(plan.outcome.target.file, copy), None):
                 raise ElfError(difference)
-            return _audit_copy(name, trials, plan, copy, destination)
+            return _with_copy(name, trials, plan, copy, destination)
     except ElfError as error:
         raise TargetError(name, f"cannot be rewritten soundly, so no copy was kept: {error}") from None
 
 
-def _audit_copy(name: str, trials: Trials, plan: Plan, copy: ElfFile, destination: Destination) -> Report:
+def _with_copy(name: str, trials: Trials, plan: Plan, copy: ElfFile, destination: Destination) -> Outcome:
     outcome = trials.attempt_copy(copy, destination.path, destination.given)
     if outcome is None:
         raise TargetError(name, "only another file's need loads it, so nothing would load a copy")
     if difference := next(resolution_differences(plan.outcome, outcome), None):
         cause = f"a copy there would not load as planned: {difference}"
         raise TargetError(destination.given, f"{cause}. $ORIGIN means the copy's folder, so write it beside the target")
-    return outcome.report()
+    return outcome

@@ -73,8 +73,8 @@ def _entries(scenario: Scenario, name: str) -> list[str]:
     return _SEPARATORS[name].split(scenario.env[name]) if scenario.env.get(name) else []
 
 
-def _without_entry(name: str, entry: str, scenario: Scenario) -> Scenario:
-    rest = ":".join(each for each in _entries(scenario, name) if each != entry)
+def _without_entries(name: str, entries: Collection[str], scenario: Scenario) -> Scenario:
+    rest = ":".join(each for each in _entries(scenario, name) if each not in entries)
     env = {key: value for key, value in scenario.env.items() if key != name}
     return replace(scenario, env=env | {name: rest} if rest else env)
 
@@ -93,19 +93,16 @@ def undoings(analysis: Analysis, involved: Collection[Mapped]) -> Iterator[Idea]
         if brought := [each for each in used if f"{os.path.normpath(each.origin)}/".startswith(f"{folder}/")]:
             ranked.append((brought, f"Take {entry or 'the empty entry'} off {SEARCH_PATH}.", SEARCH_PATH, entry))
     for _, text, name, entry in sorted(ranked, key=lambda each: not any(map(involved.__contains__, each[0]))):
-        yield Idea(Cure(text=decoded(text), kind="undo"), partial(_without_entry, name, entry))
+        yield Idea(Cure(text=decoded(text), kind="undo"), partial(_without_entries, name, [entry]))
     for name in _SEPARATORS:
-        if sum(each[2] == name for each in ranked) > 1 or (name == SEARCH_PATH and name in scenario.env and not used):
-            yield _unsetting(name)
+        if len(entries := [each[3] for each in ranked if each[2] == name]) > 1:
+            cure = Cure(text=decoded(f"Take {' and '.join(entries)} out of {name}."), kind="undo")
+            yield Idea(cure, partial(_without_entries, name, entries))
 
 
 def unsettings(names: Iterable[str]) -> Iterator[Idea]:
     """Do without each of some variables, other than those lists."""
-    return (_unsetting(name) for name in names if name not in _SEPARATORS)
-
-
-def _unsetting(name: str) -> Idea:
-    return setting("undo", f"Run without {name}.", {name: None})
+    return (setting("undo", f"Run without {name}.", {name: None}) for name in names if name not in _SEPARATORS)
 
 
 def layer_choices(analysis: Analysis, openers: Collection[Mapped]) -> Iterator[Idea]:
@@ -130,8 +127,21 @@ def preloads(analysis: Analysis, involved: Collection[Mapped]) -> Iterator[Idea]
 
 
 def preloading(analysis: Analysis, title: str, files: list[Mapped]) -> Iterator[Idea]:
-    if all(may_preload(analysis, each) for each in files):
-        yield setting("preload", f"Preload {title}.", {PRELOAD: ":".join(each.path for each in files)})
+    """A file that starts before the rest cannot borrow from it, so the libraries that it uses unlinked come too."""
+    process = analysis.process
+    there = {member for each in files for member in each.closure()}
+    there.update(process.main.closure() if analysis.has_known_host else ())
+    used = (process.by_file[file] for each in files for file in each.bindings.providers)
+    unlinked = [each for each in dict.fromkeys(used) if each not in there and _is_plain_library(analysis, each)]
+    if all(may_preload(analysis, each) for each in (*files, *unlinked)):
+        yield setting("preload", f"Preload {title}.", {PRELOAD: ":".join(each.path for each in (*files, *unlinked))})
+
+
+def _is_plain_library(analysis: Analysis, mapped: Mapped) -> bool:
+    """One of the system, or a thread pool. Any other provider has only got in ahead of the file's own."""
+    runtime = analysis.recogniser.as_runtime(mapped.file)
+    is_pool = runtime is not None and runtime.signature.kind in analysis.catalog.thread_pools
+    return is_pool or (runtime is None and analysis.process.platform.is_system(mapped.path))
 
 
 def may_preload(analysis: Analysis, mapped: Mapped) -> bool:

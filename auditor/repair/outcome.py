@@ -33,9 +33,13 @@ class Outcome:
         findings = self._engine.every_finding(self.simulation)
         return {each.fingerprint: finding for finding in findings for each in finding.occurrences}
 
+    @property
+    def batch(self) -> Batch:
+        return Batch(self._engine.machine.root, [self.simulation])
+
     def report(self) -> Report:
         """What the user's own audit of the process would say."""
-        return self._engine.report(Batch(self._engine.machine.root, [self.simulation]))
+        return self._engine.report(self.batch)
 
     @cached_property
     def shared_runtimes(self) -> dict[str, LoadedRuntime]:

@@ -45,13 +45,15 @@ def test_a_folder_that_is_also_needed_is_not_dropped(build):
 
 def test_one_plan_clears_several_findings(build):
     program, stale = two_releases(build, "a", "b")
-    env = {"LD_LIBRARY_PATH": ":".join(["/opt/keep", *stale])}
+    env = {"LD_LIBRARY_PATH": ":".join(["/opt/keep", *stale]), "LD_PRELOAD": "libabsent.so"}
     report = audit(program, env=env)
     (cure,) = report.plan.cures
     assert set(report.plan.clears) == {each.fingerprint for each in report.findings}
     assert len(report.findings) == 2
-    assert (works(program, report.findings[0].cures[0], **env), works(program, cure, **env)) == (False, True)
-    assert cure.command in linkaudit(program, env=env).stdout.rpartition("Plan that clears 2 findings")[2]
+    assert cure.env == {"LD_LIBRARY_PATH": "/opt/keep", "LD_PRELOAD": None}
+    assert (works(program, **env), works(program, cure, **env)) == (False, True)
+    shown = linkaudit(program, env=env).stdout.rpartition("Plan that clears 2 findings")[2]
+    assert [line.strip() for line in shown.splitlines()[-4:-2]] == cure.command.splitlines()
 
 
 def test_a_cure_that_breaks_another_target_is_withheld(build):

@@ -95,6 +95,7 @@ def after(trial, cure):
         subprocess.run(cure.command, shell=True, check=True, env=os.environ | TOOLS, capture_output=True)
     loads = [load.removeprefix("local:") for load in trial.loads]
     if not cure.command:
+        assert cure.simulated, cure
         _, name, how, *rest = cure.text.split()
         (load,) = (each for each in loads if each.endswith(name))
         others, path = [each for each in loads if each != load], load.removeprefix("global:")
@@ -128,8 +129,7 @@ def test_two_builds_under_one_name_in_the_other_order(build):
     assert trial.run().status != 0
     (finding,) = auditor.record([build.root / "trial-host", *trial.loads]).report.failing
     assert finding.rule == "library-shadowed"
-    assert "in separate processes" in finding.cures[0].text
-    assert [Trial(build, load).run().status for load in trial.loads] == [0, 0]
+    assert after(trial, finding.cures[0]).run().status == 0
 
 
 def test_imports_that_fail_for_no_linkage_reason_get_the_order_that_really_worked(tmp_path):
@@ -153,12 +153,14 @@ def test_a_process_whose_file_was_overwritten_works_once_it_is_restarted(build):
     assert subprocess.run(command, input=b"\n", capture_output=True).returncode == 0
 
 
-def test_debians_r_on_an_mkl_that_lacks_intels_openmp(tmp_path):
+def test_debians_r_on_an_mkl_that_lacks_intels_openmp():
     """Adding libiomp5 would turn this loud failure into a wrong product."""
-    for path in fetched("mkl2021").glob("lib/libmkl_*"):
-        (shutil.copy if "_rt" in path.name else os.symlink)(path, tmp_path / path.name)
-    link_, choice = "/usr/lib/x86_64-linux-gnu/libblas.so.3", tmp_path / "libmkl_rt.so.1"
-    switch = f"update-alternatives --quiet --install {link_} libblas.so.3-x86_64-linux-gnu {choice} 999"
+    source, folder = fetched("mkl2021") / "lib", "/usr/lib/x86_64-linux-gnu"
+    switch = f"""
+        ln -s {source}/libmkl_* {folder} && cp --remove-destination {source}/libmkl_rt.so.1 {folder}
+        update-alternatives --quiet --install {folder}/libblas.so.3 libblas.so.3-x86_64-linux-gnu \\
+            {folder}/libmkl_rt.so.1 999
+    """
     product = "Rscript -e 'a <- matrix(1, 500, 500); stopifnot(all(a %*% (a + 0) == 500))'"
 
     def run(*commands):
@@ -190,8 +192,12 @@ def test_conda_is_told_which_build_to_install(build, packages, needs, expect, ru
     try:
         libraries = [prefix / "lib" / name for name in ("libgomp.so.1", *needs)]
         trial = Trial(build, link(build, "libapp.so", TEAM_AND_GEMM, *libraries), OMP_NUM_THREADS=4)
+        # conda-forge's own builds need the interface's name, and not the SONAME of the file that it leads to.
+        if expect:
+            subprocess.run(["patchelf", "--replace-needed", "libopenblas.so.0", *needs, *trial.loads], check=True)
         before = trial.run()
-        cure = next(each for each in trial.audit(expect=expect).findings if each.rule == rule).cures[0]
+        (finding,) = (each for each in trial.audit(expect=expect).findings if each.rule == rule)
+        cure = next(each for each in finding.cures if each.kind != "edit")
         assert any(word.startswith(wanted) for word in shlex.split(cure.command)), cure
         subprocess.run(cure.command, shell=True, check=True, env=os.environ | {"MAMBA_ALWAYS_YES": "true"})
         run = trial.run()

@@ -13,7 +13,7 @@ _MOST_NESTED_CALLS = 4
 _OPENS = (*OPENERS, "setdlopenflags", "load_extension")
 _SIGNS = (*_OPENS, "import_module", "__import__", "environ.setdefault", "environ.update", "putenv")
 _SETS_VARIABLE = re.compile(r"environ\[.*\] *\+?=(?!=)")
-_IMPORT_WORD = re.compile(r"^[^#\n]*?\bimport ", re.MULTILINE)
+_COMMENT_OR_IMPORT = re.compile(r"#.*|\bimport ")
 _GIVES_UP = re.compile(r"\braise\b|exit\(")
 _NEVER = re.compile(r"if (?:[\w.]*TYPE_CHECKING|__name__ == .__main__.):")
 _DEEP_ATTRIBUTE = re.compile(r"[ (\[](\w++\.\w++\.\w)")
@@ -83,7 +83,7 @@ class Reader:
         imports = []
         if "import " in text:
             statements = imports_in(text)
-            has_hidden_import = len(statements) < len(_IMPORT_WORD.findall(text))
+            has_hidden_import = len(statements) < _COMMENT_OR_IMPORT.findall(text).count("import ")
             if has_hidden_import or _GIVES_UP.search(text) or not self._can_do_without(code, statements):
                 return _ANYTHING
             imports = [found for each in statements for found in self.imported_by(module, each)]
