@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from auditor.engine.engine import Engine
+from auditor.inputs.python.simulator import ImportSimulator
 from benchmarks import at_hand, synthetic
 from benchmarks.timing import LINKAUDIT, Command, Row, side_by_side
 from tests.support.command import HEALTHY, MASKED
@@ -53,6 +55,9 @@ def rows(scratch: Path) -> Iterator[Row]:
     imports = [LINKAUDIT, "imports", "torch", "sklearn", "--python", stack]
     yield "`imports torch sklearn`", imports, {"a real import with threadpoolctl": importing}
     yield "`imports torch sklearn --any-order`", [*imports, "--any-order"], {}
+    for what, folder in {"that site-packages": stack, "15 numerical packages": fetched("zoo")}.items():
+        everything = [LINKAUDIT, "imports", "--all", "--python", folder]
+        yield f"`imports --all`, {what}", everything, {"importing each once": _each_import(folder)}
     yield (
         "`record` of that import",
         [LINKAUDIT, "record", "--save", scratch / "s.yaml", "--", *importing],
@@ -106,6 +111,11 @@ def _ldd_on_each(folder: Path) -> dict[str, Command]:
     by_size = {len(paths): (what, paths) for what, paths in jobs.items()}
     loop = ("sh", "-c", 'for file; do ldd -r "$file"; done', "sh")
     return {f"`ldd -r` on the {size:,} {what}": [*loop, *paths] for size, (what, paths) in reversed(by_size.items())}
+
+
+def _each_import(environment: Path) -> Command:
+    modules = ImportSimulator(Engine.of({}), str(environment)).distributions.native_modules()
+    return ["sh", "-c", 'for module; do "$0" -c "import $module"; done', environment / "bin/python", *modules]
 
 
 def _is_elf(path: Path) -> bool:

@@ -81,8 +81,9 @@ class Environment:
 
     @cached_property
     def _installed_names(self) -> set[str]:
-        """The top-level modules outside the standard library, and not beside a script."""
-        folders = self.finder.path.folders[self._own_folder is not None :]
+        """The top-level modules outside the standard library. The user's own files are too often named by mere words."""
+        own = self._own_folder, self.files.root.cwd
+        folders = (each for each in self.finder.path.folders if each not in own or each.endswith("-packages"))
         sites = [folder for folder in folders if not self.names.is_standard_path(f"{folder}/")]
         return self.finder.names_in(sites, "") | self.finder.path.redirects.keys()
 

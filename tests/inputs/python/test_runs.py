@@ -186,9 +186,11 @@ def test_a_plug_in_is_opened_by_the_call_that_a_profile_names(env, run):
     assert not opens(script=f"{start}import vision\ndel os.environ['PLUGINS']\nApp()")
 
 
-def test_a_word_in_a_compiled_module_is_not_taken_for_a_file_beside_the_script(env):
+def test_a_word_in_a_compiled_module_is_not_taken_for_a_file_of_the_users(env, monkeypatch):
     env.extension("fast", 'const char *word = "data";', imports=["os"])
     env.extension("heavy")
     (env.folder / "data.py").write_text("import heavy")
     (script := env.folder / "main.py").write_text("import fast")
     assert env.predicted(script) == env.predicted(script, run=True) == ["fast"]
+    monkeypatch.chdir(env.folder)
+    assert env.predicted("fast") == ["fast"]
