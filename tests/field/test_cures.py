@@ -24,8 +24,9 @@ CASES = [
 ]
 
 
-def first_cure(case, quick=True):
-    return json.loads(audit(case, "broken", quick).stdout)["findings"][0]["cures"][0]
+def cures(case, quick=True):
+    """Those of the first finding."""
+    return json.loads(audit(case, "broken", quick).stdout)["findings"][0]["cures"]
 
 
 def cured_run(case, cure):
@@ -40,6 +41,10 @@ def cured_run(case, cure):
     script = "\n".join([*steps, f"exec {case.under} {shlex.join(words)}"])
     shell = ["env", *uv_variables(), "CONDA_ALWAYS_YES=true", "MAMBA_ALWAYS_YES=true", "bash", "-ec", script]
     return run(*(in_private_system(shell) if "sudo " in script else shell))
+
+
+def assert_works(result, cure):
+    assert result.returncode == 0, f"{cure}\n{result.stdout[-900:]}{result.stderr[-900:]}"
 
 
 @contextmanager
@@ -57,8 +62,11 @@ def own_copy(case):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
-def test_the_first_cure_works(case):
-    cure = first_cure(case)
+def test_the_first_cure_works_and_so_do_the_other_proven_ones(case):
+    cure, *others = cures(case)
+    for other in others:
+        if other["simulated"] and (other["env"] or other["order"]):
+            assert_works(cured_run(case, other), other)
     if case.by_hand:
         assert re.search(case.by_hand, cure["text"]), cure
         assert surprise(replace(case, healthy=case.cured or case.healthy), "healthy") is None
@@ -66,7 +74,7 @@ def test_the_first_cure_works(case):
     assert cure["command"] or cure["order"], cure
     if cure["kind"] in ("package", "edit") and "sudo " not in cure["command"]:
         with own_copy(case) as copy:
-            result = cured_run(copy, cure := first_cure(copy, quick=False))
+            result = cured_run(copy, cure := cures(copy, quick=False)[0])
     else:
         result = cured_run(case, cure)
-    assert result.returncode == 0, f"{cure}\n{result.stdout[-900:]}{result.stderr[-900:]}"
+    assert_works(result, cure)

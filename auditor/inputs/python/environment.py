@@ -81,7 +81,7 @@ class Environment:
 
     @cached_property
     def _installed_names(self) -> set[str]:
-        """The top-level modules outside the standard library. The user's own files are too often named by mere words."""
+        """The top-level modules outside the standard library, but not the user's own, whose names are common words."""
         own = self._own_folder, self.files.root.cwd
         folders = (each for each in self.finder.path.folders if each not in own or each.endswith("-packages"))
         sites = [folder for folder in folders if not self.names.is_standard_path(f"{folder}/")]
