@@ -20,7 +20,7 @@ rules:
     forbid: {fact: failing-submodule, not: {lacks: ["libcuda.so*", "libnvidia-ml.so*"]}}
     group-by: loaded_by
     message: "{name} would fail to load, because of {lacks}."
-    consequence: "{loaded_by} works, but the first use of that part of the package raises ImportError."
+    consequence: "{loaded_by} does not need it, but the first use of that part of the package raises ImportError."
     fix: If you use that part, install what it lacks. Name the submodule in `linkaudit imports` for the details.
     examples:
       fires: [[{fact: failing-submodule, name: gpu.so, lacks: libfoo.so.1}]]

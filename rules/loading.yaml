@@ -172,7 +172,8 @@ rules:
     fix:
       - if: {ending: time-limit}
         say: If it is only slow, raise --timeout.
-      - Try another order, with --any-order, or import them in separate processes. Any warning here may be the cause.
+      - "{modules:|Try another order}, with --any-order, or import them in separate processes."
+      - If no warning here explains it, the cause may not be linkage. Import {module} yourself, and read the traceback.
     examples:
       fires: [[{fact: failed-import, modules: [one, two], ending: signal, signal: SIGSEGV}]]
       passes: [[{fact: process}]]

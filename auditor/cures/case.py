@@ -3,6 +3,8 @@
 import os
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from auditor.engine.batch import Simulation
 from auditor.engine.owners.lookup import owners_of
 from auditor.loader.mapped import Mapped
@@ -45,10 +47,14 @@ class Case:
 
     @cached_property
     def owners(self) -> list[Owner]:
-        """Those of its files, and of the files that the loader finds under the missing names and cannot use."""
+        """Those of the files that are broken or gone where the loader looks for a missing name, and of its own."""
+        root, platform = self.root, self.analysis.process.platform
         failures = (each for each in self.analysis.process.map.failures if each.name in self.missing)
-        passed_over = (self.root.real(path) for each in failures for path in each.tried if self.root.is_file(path))
-        return [*owners_of(passed_over, self.root).values(), *self.finding.owners]
+        places = (os.path.split(path) for each in failures for path in each.tried if not platform.is_system(path))
+        paths = dict.fromkeys(f"{root.real(folder)}/{name}" for folder, name in places if root.is_folder(folder))
+        found = owners_of((root.real(path) if root.is_file(path) else path for path in paths), root)
+        lost = [owner if root.is_file(path) else replace(owner, is_changed=True) for path, owner in found.items()]
+        return [*lost, *self.finding.owners]
 
     def is_own_build(self, mapped: Mapped) -> bool:
         """Whether no package manager owns a file, and it is no part of the system."""

@@ -122,7 +122,7 @@ def _named(package: str, names: Sequence[str]) -> str | None:
 def _where(script: str, source: str | None, other: str, other_source: str | None) -> str:
     action = f"Move its import from {os.path.basename(source)}" if source else "Add its import"
     reason = f"; {other} is imported at {os.path.basename(other_source)}" if other_source else ""
-    return f" {action} to the top of {os.path.basename(script)}{reason}."
+    return f" {action} to the top of {os.path.basename(script)}, below any __future__ import{reason}."
 
 
 def _opens(step: Step, root: Mapped) -> bool:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from email.parser import BytesHeaderParser
 from typing import TYPE_CHECKING
 
+from msgspec import Struct, json
+
 from auditor.cures.case import Case
 from auditor.engine.owners.pip import normal_name, sites
 from auditor.engine.owners.records import Records, folders_above
@@ -23,6 +25,10 @@ TARGET_FOLDER = "target"
 """The installer for wheels that lie in a plain folder, and in no environment."""
 
 
+class _Depends(Struct):
+    depends: list[str] = []
+
+
 class Installed:
     def __init__(self, case: Case) -> None:
         self.case = case
@@ -33,8 +39,7 @@ class Installed:
         if owner.manager == "conda":
             prefix = self._conda_prefix(owner)
             history = _COMMAND_IN_HISTORY.findall(self.records.content(f"{prefix}/conda-meta/history"))
-            record = self.records.listed(f"{prefix}/conda-meta", prefix=f"{owner.package}-{owner.version}-")[:1]
-            channel = _CHANNEL.search(self.records.content(f"{prefix}/conda-meta/{''.join(record)}"))
+            channel = _CHANNEL.search(self._conda_record(owner))
             places = {"prefix": prefix, "channel": channel[1].decode() if channel else "conda-forge"}
             return (history[-1].decode() if history else ""), places
         if owner.manager != "pip" or not (folder := self.record_of(owner)):
@@ -46,6 +51,20 @@ class Installed:
         has_pip = self.case.root.is_folder(f"{site}/pip")
         name = "" if has_pip else os.fsdecode(self.records.content(f"{folder}/INSTALLER")).strip()
         return name, {"python": python, "site": site, "prefix": prefix}
+
+    def absent_dependencies(self, owner: Owner) -> list[str]:
+        """The names of those of a conda package. One that starts with two underscores stands for the machine."""
+        records = self.records.listed(f"{self._conda_prefix(owner)}/conda-meta", suffix=".json")
+        present = {name.rsplit("-", 2)[0] for name in records}
+        with suppress(ValueError, RecursionError):
+            names = (each.partition(" ")[0] for each in json.decode(self._conda_record(owner), type=_Depends).depends)
+            return [name for name in names if name not in present and not name.startswith("__")]
+        return []
+
+    def _conda_record(self, owner: Owner) -> bytes:
+        folder = f"{self._conda_prefix(owner)}/conda-meta"
+        names = self.records.listed(folder, prefix=f"{owner.package}-{owner.version}-")
+        return self.records.content(f"{folder}/{names[0]}") if names else b""
 
     def _conda_prefix(self, owner: Owner) -> str:
         folders = folders_above(as_file_name(owner.path))

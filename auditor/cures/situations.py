@@ -45,7 +45,7 @@ def _owned(installed: Installed) -> Iterator[Subject]:
 
 
 def _changed(installed: Installed) -> Iterator[Subject]:
-    return (Subject(owner, {}) for owner in installed.case.finding.owners if owner.is_changed)
+    return (Subject(owner, {}) for owner in installed.case.owners if owner.is_changed)
 
 
 def _overwritten(installed: Installed) -> Iterator[Subject]:
@@ -58,8 +58,10 @@ def _overwritten(installed: Installed) -> Iterator[Subject]:
 
 
 def _requirement_broken(installed: Installed) -> Iterator[Subject]:
-    """One wheel of the finding requires another of its wheels in another release, or one that it lacks."""
+    """A package of the finding requires another of them in another release, or one that is not installed."""
     case = installed.case
+    for owner in (each for each in case.finding.owners if each.manager == "conda" and case.missing):
+        yield from (Subject(owner, {"wanted": name, "other": name}) for name in installed.absent_dependencies(owner))
     owners = {normal_name(each.package): each for each in case.finding.owners if each.manager == "pip"}
     for owner in owners.values():
         broken = list(installed.broken_requirements(owner))

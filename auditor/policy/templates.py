@@ -1,5 +1,6 @@
 """A rule's texts, with ``{field}`` placeholders filled from the facts that matched."""
 
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from string import Formatter
@@ -19,6 +20,8 @@ from auditor.text.spelling import unknown
 _MOST_LISTED = 3
 _STYLES = ("", "all", "sh")
 """A few of the values, all of them, or all of them quoted for a shell."""
+_PRELOAD_WITH_SPACE = re.compile("export LD_PRELOAD='.* ")
+"""The loader splits that list at spaces, however the shell quotes them."""
 _AGREEMENT = "|"
 """As in ``{consumer:has|have}``, which gives the first word for one value and the second for several."""
 
@@ -69,7 +72,7 @@ class FixTemplate(Template):
                 elif part:
                     cures.append(Cure(text=command or part, command=command, kind=advice.kind))
                     takes_command = not command and not part.endswith(".")
-        return tuple(cures)
+        return tuple(cure for cure in cures if not _PRELOAD_WITH_SPACE.match(cure.command or ""))
 
 
 class _CompiledLine:

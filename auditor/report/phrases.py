@@ -25,7 +25,7 @@ from auditor.model import (
 )
 from auditor.text.printable import printable
 
-_PROOF = {True: "Proven by simulation:", False: "Not simulated:"}
+_PROOF = {True: "Proven by simulation:", False: "Not proven by simulation:"}
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -55,7 +55,7 @@ cures:
   - manager: pip
     situation: changed
     rules: &loading [library-missing, library-unloadable, symbol-missing, version-missing]
-    say: "A file of {package} has changed since it was installed. Install it again:"
+    say: &changed "A file of {package} has changed or gone since it was installed. Install it again:"
     run: &reinstall "{reinstall} {package}=={version}"
 
   - manager: pip
@@ -108,10 +108,12 @@ cures:
     say: "Have LLVM's runtime stand in for GCC's throughout the environment:"
     run: "{install} '_openmp_mutex=*=*_llvm'"
 
+  - {manager: conda, situation: changed, rules: *loading, say: *changed, run: *reinstall}
+
   - manager: conda
-    rules: library-gone
-    say: "Install {package} again:"
-    run: *reinstall
+    situation: requirement-broken
+    say: "{package} {version} requires {wanted}, which is not installed. Install that:"
+    run: "{install} {wanted}"
 
   - manager: dpkg
     situation: not-installed

@@ -19,7 +19,7 @@ def test_the_readme_shows_the_real_output():
 @pytest.mark.parametrize("target", ["two-openmp", "openblas-masks-mkl", "mkl-sequential", "global-clash", "."])
 def test_it_fits_80_columns_and_is_plain_in_a_pipe(target):
     shown = linkaudit(target, "--workers", "4", cwd=SAMPLES).stdout
-    prose = [line for line in shown.splitlines() if not line.lstrip().startswith(("linkaudit fix ", "mv "))]
+    prose = [line for line in shown.splitlines() if not line.lstrip().startswith(("linkaudit fix ", "mv ", "export "))]
     assert max(map(len, prose)) <= 80  # A command is never broken.
     assert ESCAPE not in shown
     assert re.match("Passed|Failed", shown.splitlines()[-1])

@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -92,7 +94,7 @@ rules:
     program = build.program("app", "int main(void) { return 0; }", needs=[old], runpath="$ORIGIN")
     rules = build.write("mine.yaml", rule % fake)
     assert audit(program, rules=rules).findings[0].cures == (Cure(text="Ask us."),)
-    assert "Not simulated:" in linkaudit(program, "--rules", rules).stdout
+    assert "Not proven by simulation:" in linkaudit(program, "--rules", rules).stdout
 
 
 def clashing_packages(folder):
@@ -149,3 +151,29 @@ def test_a_command_sets_just_its_variables_whatever_they_hold(before, after):
     printed = subprocess.check_output(["sh", "-c", f"{command}\nexec /usr/bin/env -0"], env=before).decode()
     found = dict(each.split("=", 1) for each in printed.split("\0") if each[:2] in ("A=", "B=", "C="))
     assert found == after
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:300])])
+def test_a_wheel_whose_library_is_gone_or_cut_short_is_installed_again(tmp_path, damage):
+    env = Venv(tmp_path / "env")
+    library = env.library("app.libs/libinner.so")
+    module = env.extension("app/_core", needs=[library], runpath="$ORIGIN/../app.libs")
+    env.module("app/__init__.py", "from . import _core")
+    env.write("app-1.0.dist-info/RECORD", f"app/{module.name},,\napp.libs/libinner.so,,{library.stat().st_size}\n")
+    damage(library)
+    assert env.audit("app").findings[0].cures[0].command.endswith("--force-reinstall --no-deps app==1.0")
+
+
+def test_a_conda_package_gets_the_dependency_that_was_removed(build):
+    library = build.library("env/lib/libapp.so", needs=["libsz.so.2"])
+    depends = '["libaec >=1.1", "__glibc >=2.17"]'
+    record = f'{{"name": "app", "version": "1", "files": ["lib/libapp.so"], "depends": {depends}}}'
+    build.write("env/conda-meta/app-1-0.json", record)
+    build.write("env/conda-meta/history", "# cmd: /opt/bin/mamba create\n")
+    command = audit(library).findings[0].cures[0].command
+    assert command == f"mamba install --prefix {build.root}/env --channel conda-forge libaec"
+
+
+def test_a_path_with_a_space_is_not_offered_as_a_preload(build):
+    source = '__thread char big[9000] __attribute__((tls_model("initial-exec"))); char *at() { return big; }'
+    assert "LD_PRELOAD" not in audit(load=[build.library("my libs/libbig.so", source)]).findings[0].fix

@@ -56,6 +56,7 @@ def audit_modules(engine: Engine, request: ImportRequest) -> AuditedImports:
 
 def _audited(engine: Engine, simulator: ImportSimulator, trials: Sequence[Trial]) -> AuditedImports:
     batch = batch_of(engine, trials)
+    batch = replace(batch, errors=[*batch.errors, *simulator.unseen])
     orders = {name_of_order(trial.order): trial.order for trial in trials}
     return AuditedImports(batch, engine.report(batch), Imported(simulator, orders))
 

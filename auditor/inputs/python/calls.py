@@ -36,6 +36,7 @@ _STEPS_FOR_A_VALUE = 40
 """What a function gets that neither imports nor opens anything, unless its result may lead to a library."""
 _STEPS_FOR_A_PATH = 4000
 _CTYPES = ("ctypes.CDLL", "ctypes.PyDLL", "ctypes.cdll.LoadLibrary", "ctypes.pydll.LoadLibrary", "_ctypes.dlopen")
+_EXTENDS_PATH = ("sys.path.insert", "sys.path.append")
 _DOES_NO_MATHS = re.compile(r"version|config|info|error|doc|register|^_*(get|set|is|has|add|init)(_|$)", re.IGNORECASE)
 
 
@@ -102,6 +103,8 @@ class Calls(Expressions):
             value = self.evaluate(word.value, frame)
             given = {word.arg: value} if word.arg else value if isinstance(value, dict) else {"": UNKNOWN}
             keywords |= {key if isinstance(key, str) else "": each for key, each in given.items()}
+        if self.process.is_in_own_code and arguments and ast.unparse(node.func) in _EXTENDS_PATH:
+            self.process.add_to_module_path(arguments[-1])
         frame.line, opens = node.lineno, self.process.certain_opens
         result = self.call(callee, arguments, keywords, frame)
         if isinstance(node.func, ast.Attribute) and arguments and self.process.certain_opens == opens:
@@ -293,12 +296,15 @@ class Calls(Expressions):
             self.unknowns += name not in ("sys", "os.path")
             return
         error = Raised("ModuleNotFoundError", "ImportError", causes=getattr(self.running.handling, "causes", ()))
-        if lineage := finder.lineage(name):
-            if is_tried and lineage[-1].folders and not self.makes_names(lineage[-1]):
-                raise error
+        lineage, is_guarded = finder.lineage(name), self.process.catches(error, and_carries_on=True)
+        if lineage and (not lineage[-1].folders or self.makes_names(lineage[-1])):
             self.unknowns += 1
-        elif is_tried or error.causes or self.process.catches(error, and_carries_on=True):
+            return
+        if frame and not is_guarded:
+            self.process.note_absent(name, frame.place)
+        if is_tried or (not lineage and (error.causes or is_guarded)):
             raise error
+        self.unknowns += bool(lineage)
 
     def makes_names(self, module: Module) -> bool:
         """Whether a module may have names or submodules that its source does not show."""

@@ -14,6 +14,7 @@ from auditor.inputs.containers.base import is_named_as_library
 from auditor.inputs.python.files import Files
 from auditor.inputs.python.searchpath import SearchPath
 from auditor.inputs.python.source import parse
+from auditor.text.spelling import unknown
 
 _ANY_SUFFIX = re.compile(r"\.(?:cpython-(\d+t?)[\w-]*\.|abi3t?(?:-[\w-]+)?\.)?so")
 _VARIANT = re.compile(r"(\w+)\.(\w+)(\.[\w-]+\.so)")
@@ -97,6 +98,16 @@ class Finder:
         listings = map(self.files.listing, folders)
         stems = {name.partition(".")[0] for listing in listings for name in listing.files | listing.folders}
         return {prefix + stem for stem in stems if stem.isidentifier() and self.find(prefix + stem)}
+
+    def describe_absent(self, name: str) -> str:
+        """That a module is unknown, with the nearest spelling."""
+        if lineage := self.lineage(name):
+            return unknown("module", name, self.names_in(lineage[-1].folders, f"{lineage[-1].name}."))
+        return unknown("module", name, self.names_in(self.path.folders, ""))
+
+    def is_for_another_python(self, file_name: str) -> bool:
+        found = _ANY_SUFFIX.search(file_name)
+        return bool(found and found[1]) and not self.extension_name(file_name) and not _VARIANT.fullmatch(file_name)
 
     def extension_name(self, file_name: str) -> str | None:
         """The name that this Python would import a shared object by."""

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from auditor.elf.file import ElfFile
+from auditor.inputs.containers.base import is_named_as_library
 from auditor.inputs.python.finder import Module
 from auditor.inputs.python.handlers import Handler
+from auditor.inputs.python.loads import Chance
 from auditor.inputs.python.modules import Modules
 from auditor.inputs.python.process import Act
 from auditor.inputs.python.values import UNKNOWN, Function, Object, Raised
@@ -69,6 +71,16 @@ class Importer(Modules):
                 for member in (each for each in members if environment.names.source(each).has_openers):
                     self._survey(member, label)
         return dict(self._add_unreached(is_runtime))
+
+    def modules_for_other_pythons(self) -> Iterator[tuple[Module, list[str]]]:
+        """The projects that are sure to be imported, and have extension modules only for another version of Python."""
+        environment, finder = self.environment, self.environment.finder
+        certain = (module for module, (sureness, _) in self._reached.items() if sureness >= Chance.CERTAIN)
+        for project, members in environment.projects(certain).items():
+            if not any(each.kind == "extension" for each in members):
+                paths = [path for each in project.folders for path in finder.files.below(each, is_named_as_library)]
+                if not any(".cpython-" in path and finder.extension_name(os.path.basename(path)) for path in paths):
+                    yield project, [path for path in paths if finder.is_for_another_python(os.path.basename(path))]
 
     def _survey(self, module: Module, label: str) -> None:
         """Follow the functions that may open a library, with unknown arguments, in case they run unseen."""

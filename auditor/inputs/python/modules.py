@@ -60,12 +60,17 @@ class Modules(Statements):
             self.run_modules(modules, frame.place)
             return
         process.add_imports(modules, frame.place)
-        saved = self._loads.label, process.is_in_own_code
+        saved = self._loads.label, process.is_in_own_code, process.chance
         self._loads.label, process.is_in_own_code = f"import {modules[-1].name}", False
+        is_assumed = process.takes_branches and not process.catches(Raised("ImportError"), and_carries_on=True)
+        process.chance = Chance.CERTAIN if is_assumed else process.chance
         try:
             self.run_modules(modules, frame.place)
+        except Raised as error:
+            self._loads.blame(error.causes * is_assumed)
+            raise
         finally:
-            self._loads.label, process.is_in_own_code = saved
+            self._loads.label, process.is_in_own_code, process.chance = saved
 
     def run_modules(self, modules: Iterable[Module], place: Place | None = None) -> None:
         self._run(_each(modules, place))

@@ -26,7 +26,7 @@ from auditor.inputs.python.values import (
 )
 from auditor.model.scenario import Load, Mode, SetVariable, Unread
 
-Verb = Literal["import", "try-import", "open", "set"]
+Verb = Literal["import", "try-import", "open", "set", "search"]
 FLAGS: dict[Mode, int] = {"local": 0, "global": RTLD["RTLD_GLOBAL"], "deepbind": RTLD["RTLD_DEEPBIND"]}
 
 
@@ -36,7 +36,7 @@ class Act(NamedTuple):
     verb: Verb
     """An import is only tried if it may not happen, or if the code carries on without it."""
     name: str
-    """Of the module, file or variable."""
+    """Of the module, file, variable, or folder to search for modules."""
     value: int | str | None = None
     """The flags of dlopen, or the variable's new value."""
     source: str | None = None
@@ -55,6 +55,12 @@ class Process:
         self.is_in_own_code = False
         """Whether a script is running, and not one of the installed modules that it imports."""
         self.acts: list[Act] = []
+        self.undecided_imports: list[str] = []
+        """The lines of a script whose imports may not run, and have no handler."""
+        self.takes_branches = False
+        """Whether those are taken to run."""
+        self.unseen: dict[str, str] = {}
+        """Why each of some files or lines cannot be followed, though the process cannot do without it."""
         self.plug_ins: list[Load] = []
         """The certain loads that come with a call, and not with an import."""
         self.handlers: list[Handler] = []
@@ -122,13 +128,27 @@ class Process:
     def add_imports(self, modules: Sequence[Module], place: Place) -> None:
         """The user's own code imports some modules, which come with their parents."""
         self.changes += 1
-        is_needed = self.chance is Chance.CERTAIN and not self.catches(Raised("ImportError"), and_carries_on=True)
-        verb: Verb = "import" if is_needed else "try-import"
+        is_guarded = self.catches(Raised("ImportError"), and_carries_on=True)
+        verb: Verb = "import" if self.chance is Chance.CERTAIN and not is_guarded else "try-import"
+        if verb == "try-import" and not is_guarded and not self._environment.names.is_standard(modules[0]):
+            self.undecided_imports += filter(None, [self.source(place)])
         flags = self.flags if isinstance(self.flags, int) else None
         parents = {module.name.rpartition(".")[0] for module in modules}
         for name in (module.name for module in modules if module.name not in parents):
             if not any(act.name == name and act.verb in ("import", verb) for act in self.acts):
                 self.acts.append(Act(verb, name, flags, self.source(place)))
+
+    def note_absent(self, name: str, place: Place) -> None:
+        """A script that needs a module which is not there is probably meant for another environment."""
+        is_sure = self.chance is Chance.CERTAIN and not self.is_quiet
+        if is_sure and self.is_in_own_code and (source := self.source(place)):
+            self.unseen[source] = self._environment.finder.describe_absent(name)
+
+    def add_to_module_path(self, folder: Value) -> None:
+        if self.is_in_own_code and not self.is_quiet and HOLE not in (text := text_of(folder)):
+            root = self._environment.files.root
+            if root.is_folder(path := os.path.join(root.cwd, text)):
+                self.acts.append(Act("search", root.real(path)))
 
     def _act(self, verb: Verb, name: str, value: Value) -> None:
         if self.is_in_own_code and isinstance(value, int | str):

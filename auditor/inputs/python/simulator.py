@@ -12,6 +12,7 @@ from auditor.elf.file import ElfFile
 from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
 from auditor.errors import UsageError
+from auditor.facts.analysis import Analysis
 from auditor.facts.failures import failed_loads
 from auditor.inputs.containers.base import is_named_as_library
 from auditor.inputs.named import NamedInputs
@@ -23,11 +24,12 @@ from auditor.inputs.python.handlers import Guards
 from auditor.inputs.python.importer import Importer
 from auditor.inputs.python.interpreter import find_interpreter
 from auditor.inputs.python.loads import Attempt
-from auditor.inputs.python.process import Act
+from auditor.inputs.python.process import Act, Process
 from auditor.inputs.python.scripts import read_script
 from auditor.inputs.python.searchpath import search_path
+from auditor.model import Unaudited
 from auditor.model.scenario import Load, Scenario, Step, Unread
-from auditor.text.spelling import unknown
+from auditor.text.printable import decoded
 
 _SMALLEST_RUNTIME = 1 << 19
 """No file under this size is searched for a static copy of one."""
@@ -37,6 +39,8 @@ class Rehearsal(NamedTuple):
     acts: list[Act]
     plug_ins: list[Load]
     """What is opened once the modules are used, which a run of their imports does not show."""
+    alternatives: dict[str, Analysis]
+    """Other ways that a script can go, as in `Simulation`."""
 
 
 class ImportSimulator:
@@ -63,6 +67,8 @@ class ImportSimulator:
         self._beside = cache(self._environment_beside)
         self._script = cache(partial(read_script, files))
         self._guards = Guards(files)
+        self._python_path = [os.path.normpath(each) for each in variables.get("PYTHONPATH", "").split(":")]
+        self._unseen: dict[str, str] = {}
 
     @property
     def program(self) -> str:
@@ -87,11 +93,7 @@ class ImportSimulator:
             raise UsageError(f"{name!r} is not a module's name; give the name that follows `import`, such as sklearn")
         if finder.find(name) or name == "os.path" or name in sys.stdlib_module_names:
             return
-        if lineage := finder.lineage(name):
-            known = finder.names_in(lineage[-1].folders, f"{lineage[-1].name}.")
-        else:
-            known = finder.names_in(finder.path.folders, "")
-        raise UsageError(f"{self._interpreter.program}: {unknown('module', name, known)}")
+        raise UsageError(f"{self._interpreter.program}: {finder.describe_absent(name)}")
 
     def imports_of_script(self, path: str) -> list[str]:
         """The modules, other than Python's and its own, that a script imports, in order."""
@@ -107,34 +109,55 @@ class ImportSimulator:
         environment = self._environment
         modules = filter(None, (environment.finder.find(name) for name in names if not self.is_script(name)))
         if not any(map(self.is_script, names)) and not any(map(environment.profiles.plug_ins, modules)):
-            return Rehearsal([Act("import", name) for name in names], [])
-        process = self._settle(names, unknown_is_global=False)[0].process
-        return Rehearsal(process.acts, process.plug_ins)
+            return Rehearsal([Act("import", name) for name in names], [], {})
+        process = self._settle(names)[0].process
+        return Rehearsal(process.acts, process.plug_ins, self._if_branches_are_taken(names, process))
 
     def simulate(self, modules: Sequence[str]) -> Simulation:
         """Simulate imports, and scripts among them. Where a mode is unknown, global is the alternative to local."""
-        _, simulation = self._settle(modules, unknown_is_global=False)
-        if not (lines := [each.source for each in simulation.analysis.scenario.unread if each.what == "mode"]):
-            return simulation
-        proviso = f"This happens if the flags at {lines[0]} hold RTLD_GLOBAL."
-        others = self._settle(modules, unknown_is_global=True)[1].variants
-        alternatives = {f"{proviso} {more}".strip(): analysis for more, analysis in others.items()}
-        return replace(simulation, alternatives=simulation.alternatives | alternatives)
+        importer, simulation = self._settle(modules)
+        alternatives = simulation.alternatives | self._if_branches_are_taken(modules, importer.process)
+        if lines := [each.source for each in simulation.analysis.scenario.unread if each.what == "mode"]:
+            proviso = f"This happens if the flags at {lines[0]} hold RTLD_GLOBAL."
+            others = self._settle(modules, unknown_is_global=True)[1].variants
+            alternatives |= {f"{proviso} {more}".strip(): analysis for more, analysis in others.items()}
+        return replace(simulation, alternatives=alternatives)
 
-    def _settle(self, names: Sequence[str], unknown_is_global: bool) -> tuple[Importer, Simulation]:
+    def _if_branches_are_taken(self, names: Sequence[str], process: Process) -> dict[str, Analysis]:
+        """The process in which all of a script's undecided imports run. Being only possible, it cannot fail a gate."""
+        if not process.undecided_imports:
+            return {}
+        scenario = self._settle(names, takes_branches=True)[1].analysis.scenario
+        proviso = f"This happens if the script takes its branches, as to the import at {process.undecided_imports[0]}."
+        return {proviso: self._engine.simulate(replace(scenario, certain=False)).analysis}
+
+    @property
+    def unseen(self) -> list[Unaudited]:
+        """What the imports that were read so far need, and Python would not find."""
+        return [Unaudited(target=decoded(place), message=decoded(why)) for place, why in self._unseen.items()]
+
+    def _settle(
+        self, names: Sequence[str], unknown_is_global: bool = False, takes_branches: bool = False
+    ) -> tuple[Importer, Simulation]:
         """Simulate the imports, and repeat that until the result agrees with what was assumed.
 
-        The first attempt assumes that each load inside ``try`` succeeds, and that it does not matter when a library is
-        first called.
+        The first attempt assumes that each load inside ``try`` succeeds, that it does not matter when a library is
+        first called, and that a script leaves the module path alone.
         """
-        scripts = [self._script(name) for name in names if self.is_script(name)]
-        environment = self._beside(scripts[0].folder) if scripts else self._environment
+        folders = [self._script(name).folder for name in names if self.is_script(name)][:1]
         failing: set[Attempt] = set()
         while True:
+            environment = self._beside(*folders) if folders else self._environment
             importer = Importer(environment, failing, self._global_names, unknown_is_global)
+            importer.process.takes_branches = takes_branches
             importer.start_up()
             for name in names:
                 importer.run_script(self._script(name)) if self.is_script(name) else importer.import_module(name)
+            if added := {
+                act.name: None for act in importer.process.acts if act.verb == "search" and act.name not in folders
+            }:
+                folders += added
+                continue
             importer.use_modules(name for name in names if not self.is_script(name))
             unreached = importer.finish(self._holds_runtime)
             loads = importer.process.loads
@@ -144,7 +167,18 @@ class ImportSimulator:
             if attempt := next((each for each in attempts if each not in failing), None):
                 failing.add(attempt)
             elif not simulation.alternatives or not environment.watch_calls():
+                self._unseen |= {} if takes_branches else importer.process.unseen | self._for_other_pythons(importer)
                 return importer, self._with_demands(simulation, loads.steps, unreached, failed)
+
+    def _for_other_pythons(self, importer: Importer) -> dict[str, str]:
+        """The packages whose compiled modules this interpreter passes over, and which cannot do without them."""
+        found = {}
+        for project, paths in importer.modules_for_other_pythons():
+            if path := next((each for each in paths if False in self._guards.of(project, each)), None):
+                folder = os.path.dirname(project.folder)
+                origin = f" It comes from {folder}, on PYTHONPATH." * (folder in self._python_path)
+                found[path] = f"{project.name} was installed for another Python than {self.program}.{origin}"
+        return found
 
     def _with_demands(
         self, simulation: Simulation, steps: list[Step], unreached: dict[int, Module], failed: Container[Load]
@@ -165,9 +199,10 @@ class ImportSimulator:
         )
         return self._engine.simulate(replace(scenario, steps=tuple(marked)))
 
-    def _environment_beside(self, folder: str) -> Environment:
+    def _environment_beside(self, folder: str, *added: str) -> Environment:
+        """That of a script in ``folder``, which has ``added`` more to the module path."""
         path = self._environment.finder.path
-        return self._new_environment(path._replace(folders=[folder, *path.folders]), own_folder=folder)
+        return self._new_environment(path._replace(folders=[folder, *added, *path.folders]), own_folder=folder)
 
     def _holds_runtime(self, file: ElfFile) -> bool:
         return len(file.image) >= _SMALLEST_RUNTIME and bool(self._engine.recogniser.identities(file))

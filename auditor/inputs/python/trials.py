@@ -25,6 +25,9 @@ import os, sys
 sys.path[:0] = filter(None, sys.argv[1:2])
 words = sys.argv[2:]
 for verb, name, value in zip(words[::3], words[1::3], words[2::3]):
+    if verb == "search":
+        sys.path.insert(1, name)
+        continue
     if verb == "set":
         os.environ[name] = value
         continue
@@ -101,7 +104,7 @@ class Running:
         from auditor.inputs.recording.audit import replay, run_command
         from auditor.inputs.recording.command import Launch
 
-        acts, plug_ins = self._simulator.rehearse(order)
+        acts, plug_ins, alternatives = self._simulator.rehearse(order)
         words = [word for act in acts for word in (act.verb, act.name, "" if act.value is None else str(act.value))]
         with tempfile.TemporaryFile() as output:
             launch = Launch(stdout=output, is_unattended=True, time_limit=self._time_limit, name=name_of_order(order))
@@ -118,6 +121,8 @@ class Running:
             scenario = simulations[0].analysis.scenario
             with_plug_ins = replace(scenario, steps=(*scenario.steps, *plug_ins))
             simulations[0] = self._engine.without_variables().simulate(with_plug_ins)
+        if own and alternatives:
+            simulations[0] = replace(simulations[0], alternatives=simulations[0].alternatives | alternatives)
         return Trial(order, simulations, _failure(order, run.status, run.is_overdue, text), replayed.errors)
 
 

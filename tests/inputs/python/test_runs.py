@@ -119,7 +119,7 @@ def test_a_distribution_stands_for_its_modules(env):
     env.extension("acme/core")
     env.module("acme/__init__.py", "from . import core")
     installed(env, "Acme_Solver", "acme")
-    assert env.audit("acme-solver") == env.audit("acme")
+    assert env.audit("acme-solver").processes == env.audit("acme").processes
 
 
 def test_a_script_is_not_run_but_its_imports_are(env):
@@ -194,3 +194,41 @@ def test_a_word_in_a_compiled_module_is_not_taken_for_a_file_of_the_users(env, m
     assert env.predicted(script) == env.predicted(script, run=True) == ["fast"]
     monkeypatch.chdir(env.folder)
     assert env.predicted("fast") == ["fast"]
+
+
+@pytest.mark.parametrize("run", [False, True])
+class TestScripts:
+    def audit(self, env, run, source):
+        env.extension("broken", needs=["libabsent.so"])
+        (script := env.folder / "main.py").write_text(source)
+        return env.audit(script, run=run)
+
+    def test_an_import_that_an_argument_chooses_is_a_warning(self, env, run):
+        report = self.audit(env, run, "import sys\nif sys.argv[1:]:\n    import broken\n")
+        (finding,) = report.findings
+        assert (finding.rule, finding.severity, report.passed) == ("library-missing", "warning", True)
+        assert "main.py:3" in finding.consequence
+
+    def test_one_that_is_caught_is_not(self, env, run):
+        source = "import sys\ntry:\n    if sys.argv: import broken\n    import absent\nexcept ImportError:\n    pass\n"
+        report = self.audit(env, run, source)
+        assert (report.findings, report.passed) == ((), True)
+
+    def test_a_module_that_is_not_there_leaves_the_audit_incomplete(self, env, run):
+        report = self.audit(env, run, "import os\nimport brokne\n")
+        (error,) = report.errors
+        assert error.target.endswith("main.py:2") and "'broken'" in error.message
+
+    def test_a_folder_that_it_adds_to_the_path_is_searched(self, env, run):
+        env.module("../../../utils/helper.py", "import broken")
+        source = "import os, sys\nsys.path.insert(0, os.path.dirname(__file__) + '/utils')\nimport helper\n"
+        assert rules(self.audit(env, run, source)) == ["library-missing"]
+
+
+@pytest.mark.parametrize("is_optional", [False, True])
+def test_a_package_for_another_python_is_not_passed_unless_it_can_do_without(env, is_optional):
+    env.extension("app/_core", suffix=".cpython-36-x86_64-linux-gnu.so")
+    env.module("app/__init__.py", f"try: from . import _core\nexcept ImportError: {'pass' if is_optional else 'raise'}")
+    report = env.audit("app")
+    assert env.imports_cleanly("app") == report.passed == is_optional
+    assert all("for another Python" in error.message for error in report.errors)
