@@ -63,7 +63,7 @@ def audit(
         engine = engine_for(keywords | misspelt)
         names = checked_names(targets) or engine.usual_targets
         batch = simulate_targets(engine, names)
-        named = [*names, *(f"pid {each}" for each in engine.options.pids), *filter(None, [engine.options.scenario])]
+        named = [*names, *(f"pid {each}" for each in engine.options.pids)]
         return _finished(engine, batch, engine.report(batch), named)
 
 

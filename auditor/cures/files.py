@@ -86,7 +86,8 @@ def plain_stacks(case: Case, engine: Engine) -> Iterator[Idea]:
     """Clear the flag of a library that asks for an executable stack."""
     for mapped in case.files[:1]:
         stack = mapped.file.segments.get("PT_GNU_STACK")
-        if (not stack or stack.executable) and (command := _fix_command(case, mapped, engine, "--clear-execstack")):
+        only_that = "--clear-execstack", f"--select={case.finding.rule}"
+        if (not stack or stack.executable) and (command := _fix_command(case, mapped, engine, *only_that)):
             revision = Revision(needed=needed_entries(mapped.file), clear_execstack=True)
             text = f"Clear the flag in {name_of(mapped)}. Only code that runs on the stack needs it."
             yield _editing(mapped, revision, text, command)

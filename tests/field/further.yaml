@@ -231,7 +231,6 @@
   healthy: PYTHONHOME=$python $built/host_GLOBAL
   failure: "undefined symbol: _?Py"
   cause: [libpython3\.9, '\b_?Py\w+']
-  by_hand: Open libpython.* with RTLD_GLOBAL
   evidence: LD_DEBUG shows the lookup fail in a scope without libpython.
 
 - id: jemalloc-static-tls

@@ -13,7 +13,7 @@ from auditor.report import gfm
 from auditor.report.markdown import render
 from auditor.text.printable import printable
 from tests.support import reports
-from tests.support.command import HEALTHY, TWO_OPENMP, linkaudit
+from tests.support.command import HEALTHY, SAMPLES, TWO_OPENMP, linkaudit
 from tests.support.markup import Markup
 
 PIECES = [*"\\`*_~[]()<>!#&|$@:;.,\"'-+= \n\x1b1a", "www.a.org", "http://a.org", "a@b.org", "&lt;", "<b>", "```", "1."]
@@ -30,6 +30,7 @@ def test_every_part_of_a_report_is_shown():
     html = html_of(render(replace(reports.of_everything(), import_orders=(order,))))
     assert [Markup(each).text for each in re.findall("<h3>.*</h3>", html)] == [
         "Not audited",
+        f"Plan that clears 2 findings of {SAMPLES}/mkl-sequential/libapp.so, proven by simulation",
         "Import orders",
         "Error: openmp-multiple",
         "Warning: oversubscription",

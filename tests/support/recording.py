@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import yaml
+from msgspec.structs import replace
 
 from auditor import audit, record
 
@@ -16,7 +17,7 @@ def opens(name, flags="RTLD_NOW"):
 def saved(*command, **options):
     """The file that a recording saves, which must replay to the same report."""
     report = record(command, save="run.yaml", **options).report
-    assert audit(scenario="run.yaml") == report
+    assert replace(audit(scenario="run.yaml"), run=report.run) == report  # The options are now in the file.
     return yaml.safe_load(Path("run.yaml").read_text())
 
 

@@ -49,6 +49,8 @@ def imports_of(module: Module, finder: Finder, top_level: set[str]) -> Iterator[
     if any(name.startswith("PyRun_") for name in file.symbols.imports):
         lists = (names.decode().replace(",", " ").split() for names in file.constants.findall(_IMPORT_IN_CODE))
         yield from ((found, False) for names in lists for name in names for found in finder.lineage(name))
+    if cython.cimports_numpy(file):
+        yield from ((found, True) for found in finder.lineage("numpy"))
     is_packed = cython.is_packed(file)
     for name in dict.fromkeys(map(bytes.decode, file.constants.findall(_NAME))):
         if name == _IN_EVERY_MODULE:

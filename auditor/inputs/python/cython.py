@@ -33,6 +33,11 @@ def is_packed(file: ElfFile) -> bool:
     return is_cython(file) and b"\0cline_in_traceback\0" not in file.constants
 
 
+def cimports_numpy(file: ElfFile) -> bool:
+    """Such a module imports NumPy's types as it starts. The name is that of a function in NumPy's declarations."""
+    return b"\0numpy.import_array\0" in file.constants
+
+
 def identifiers(file: ElfFile) -> str:
     """The identifiers of a packed module, run together. They are sorted apart from its other strings."""
     for table in (table for constants in file.constants.whole() for table in _tables(constants)):

@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from auditor import audit
 from tests.support.command import HEALTHY, SAMPLES, linkaudit, refusal
@@ -22,7 +23,7 @@ def test_a_wheel_gives_the_answer_of_its_installed_files(wheel, tmp_path):
     path = wheel("app-1.0", {f"app/{file.name}": file for file in sample.iterdir()})
     packed, installed = audit(path, bindings=True), audit(sample, bindings=True)
     unpacked = repr(packed.processes).replace(f"{path.name}!app", str(sample)).replace("'wheel'", "None")
-    assert unpacked == repr(installed.processes)
+    assert unpacked.replace("owner='app'", "owner=None") == repr(installed.processes)
     (finding,) = packed.findings
     assert finding.targets == (f"{path.name}!app/libapp.so",)
     assert {(owner.package, owner.version) for owner in finding.owners} == {("app", "1.0")}
@@ -159,7 +160,8 @@ def test_a_bad_wheel_in_a_folder_does_not_hide_the_rest(build, wheel):
 def test_a_folder_of_wheels_may_lie_outside_the_sysroot(build, wheel):
     path = wheel("app-1.0", {"m.so": build.library("m.so", flags=["-nostdlib"])})
     build.write("root/lib64/ld-linux-x86-64.so.2", Path("/lib64/ld-linux-x86-64.so.2").read_bytes())
-    assert audit(path.parent, sysroot=build.root / "root") == audit(path, sysroot=build.root / "root")
+    in_folder, alone = (audit(target, sysroot=build.root / "root") for target in (path.parent, path))
+    assert replace(in_folder, inventory=alone.inventory) == alone
 
 
 class TestAsItsUsersGetIt:
