@@ -15,6 +15,7 @@ from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
 from auditor.engine.inventory import with_inventory
 from auditor.engine.memory import garbage_collection_paused
+from auditor.engine.ownership import Ownership
 from auditor.inputs.engines import engine_for
 from auditor.model import FailOn, Report, Severity
 from auditor.model.difference import Difference
@@ -23,6 +24,8 @@ from auditor.model.recording import Recording
 from auditor.model.repair import Repair
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from auditor.inputs.python.trials import Imported
 
 
@@ -47,6 +50,8 @@ def audit(
     workers: int | None = None,
     cores: int | None = None,
     bindings: bool | None = None,
+    jobs: int | None = None,
+    executor: "Executor | None" = None,
     settings: Path | None = None,
     progress: Progress | None = None,
     **misspelt: Never,  # Any other keyword raises AuditError, with the nearest spelling.
@@ -54,17 +59,19 @@ def audit(
     """Audit each target, or else the process that ``load`` or ``scenario`` describes, or that runs as ``pid``.
 
     The keywords are the command's options. Those that are not given come from the file ``settings``, if one is named.
-    ``progress`` wraps each long list of work, as ``tqdm`` does.
+    ``progress`` wraps each long list of work, as ``tqdm`` does. ``jobs`` is how many processes work at once: one by
+    default, and 0 for one on each core. An ``executor`` is sent each environment, image and core as a task of its own.
     """
     keywords = {name: value for name, value in locals().items() if name in AuditKeywords.__annotations__}
-    from auditor.inputs.targets import simulate_targets
+    from auditor.parts.audit import audit_targets
 
     with garbage_collection_paused():
-        engine = engine_for(keywords | misspelt)
-        names = checked_names(targets) or engine.usual_targets
-        batch = simulate_targets(engine, names)
-        named = [*names, *(f"pid {each}" for each in engine.options.pids)]
-        return _finished(engine, batch, engine.report(batch), named)
+        engine, elsewhere = engine_for(keywords | misspelt), None
+        if executor is not None:
+            from auditor.parts.executor import OnExecutor
+
+            elsewhere = OnExecutor(executor, engine, keywords)
+        return audit_targets(engine, checked_names(targets) or engine.usual_targets, elsewhere)
 
 
 def audit_imports(
@@ -179,4 +186,5 @@ def _finished(
     engine: Engine, batch: Batch, report: Report, named: Sequence[str], imported: "Imported | None" = None
 ) -> Report:
     """With its cures, and a row of the inventory for each thing that was ``named``."""
-    return with_inventory(engine, batch, with_cures(engine, batch, report, imported), named)
+    report = Ownership(batch).named_in(with_cures(engine, batch, report, imported))
+    return with_inventory(engine, report, named, (each.scenario for each in batch.simulations))

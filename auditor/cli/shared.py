@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 import click
 
 from auditor.cli.output import check_outputs
+from auditor.config.options import MAX_JOBS
 from auditor.config.settings import find_settings, read_settings
 from auditor.model import FailOn
 from auditor.report.formats import FORMATS
@@ -42,6 +43,7 @@ def _settings(context: click.Context, _: click.Parameter, path: str | None) -> s
             "format_": stored.get("format", "text"),
             "outputs": words(stored.get("output", ())),
             "brief": stored.get("brief", False),
+            "jobs": stored.get("jobs", 0),
         }
     return path or None
 
@@ -78,6 +80,15 @@ load_options = _together(
 
 pid_option = click.option("--pid", multiple=True, type=click.IntRange(1), metavar="N", help="A running process.")
 into_option = click.option("--into", metavar="ENV", help="Judge packages as if installed in this environment.")
+
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(0, MAX_JOBS),
+    default=0,
+    metavar="N",
+    help="Worker processes. The report is the same for any number.  [default: one on each core, up to 8]",
+)
 
 python_option = click.option(
     "--python", metavar="PATH", help="An interpreter or an environment's folder.  [default: the active one]"

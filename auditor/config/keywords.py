@@ -38,6 +38,7 @@ class AuditKeywords(TypedDict, total=False):
     workers: int | None
     cores: int | None
     bindings: bool | None
+    jobs: int | None
     settings: Path | None
     progress: Progress | None
 

@@ -16,6 +16,7 @@ Format = Literal["text", "json", "sarif", "github", "markdown", "html"]
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
 """Wraps a long list of work, as ``tqdm`` does."""
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+MAX_JOBS = 256
 ProcessId = Annotated[int, Meta(ge=1, le=1 << 31)]
 Text = Annotated[str, Meta(pattern=NOT_BLANK)]
 """An empty name is most often a shell variable that is not set, and must not pass for an option not given."""
@@ -61,6 +62,8 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     baseline: str | None = None
     write_baseline: Text | None = None
     bindings: bool = False
+    jobs: Annotated[int, Meta(ge=0, le=MAX_JOBS)] = 1
+    """How many processes may work at once. Zero stands for one on each core."""
 
     @property
     def ignores(self) -> tuple[str | Ignore, ...]:

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Simulation
 from auditor.engine.owners.lookup import owners_of
+from auditor.engine.simulation import Simulation
 from auditor.loader.mapped import Mapped
 from auditor.loader.root import Root
 from auditor.model import Finding, Owner
@@ -17,7 +17,7 @@ class Case:
         self.finding = finding
         self.simulation = simulation
         self.analysis = simulation.analysis
-        self.scenario = simulation.analysis.scenario
+        self.scenario = simulation.scenario
         self.root: Root = simulation.machine.root
 
     @cached_property

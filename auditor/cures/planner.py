@@ -10,8 +10,9 @@ from auditor.cures.case import Case
 from auditor.cures.proof import Allowance, Prover
 from auditor.cures.search import Search
 from auditor.cures.together import plan_for
-from auditor.engine.batch import Batch, Simulation
+from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.model import Cure, CureKind, Finding, Report
 from auditor.repair.ideas import PRELOAD, Idea
 
@@ -33,8 +34,8 @@ class Planner:
         self._engine = engine
         self._report = report
         self._are_alternatives = imported is not None
-        self._simulations = {each.analysis.scenario.name: each for each in batch.simulations}
-        loaded = [each.file for simulation in batch.simulations for each in simulation.analysis.process.objects]
+        self._simulations = {each.scenario.name: each for each in batch.simulations}
+        loaded = [each.path for simulation in batch.simulations for each in simulation.outline.files]
         allowed = max(len(loaded), _TRIALS_FOR_EACH_FILE * len(set(loaded))) + _LEAST_ALLOWANCE
         self._prover = Prover(engine, Allowance(allowed))
         self._candidates = Candidates(engine, self._prover, imported)
@@ -73,10 +74,10 @@ class Planner:
         everyone = self._simulations.values()
         others = [each for each in everyone if each is not case.simulation and each.machine.root is case.root]
         targets = set(case.finding.targets)
-        sharing = [each for each in others if each.analysis.scenario.name in targets]
+        sharing = [each for each in others if each.scenario.name in targets]
         if self._are_alternatives or case.scenario.recorded:
             return [] if self._are_alternatives else sharing
-        return sharing + [each for each in others if each.analysis.scenario.name not in targets]
+        return sharing + [each for each in others if each.scenario.name not in targets]
 
     def _order_that_works(self) -> list[Cure]:
         """Under ``--any-order``, an order that was audited or run, and has no error or warning."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.errors import AuditError
 from auditor.facts.analysis import Analysis
 from auditor.loader.mapped import Mapped
@@ -107,7 +107,7 @@ class Prover:
         return self._results[key]
 
     def _compare(self, simulation: Simulation, ideas: Sequence[Idea]) -> Result:
-        engine, scenario = self.engine_of(simulation), simulation.analysis.scenario
+        engine, scenario = self.engine_of(simulation), simulation.scenario
         for idea in ideas:
             scenario = idea.change(scenario)
             engine = engine.on(idea.change_files(engine.machine.root)) if idea.change_files else engine
@@ -135,7 +135,7 @@ class Prover:
             return outcome
         scenario = replace(analysis.scenario, observed=Observations())
         plain = Analysis(scenario, analysis.process, analysis.recogniser)
-        return _outcome(self._engine, replace(outcome.simulation, analysis=plain))
+        return _outcome(self._engine, Simulation(plain, outcome.simulation.alternatives, outcome.simulation.machine))
 
 
 def _identity(idea: Idea, scenario: Scenario) -> Hashable:

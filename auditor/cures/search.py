@@ -8,7 +8,7 @@ from auditor.cures import advice
 from auditor.cures.candidates import Candidates
 from auditor.cures.case import Case
 from auditor.cures.proof import Prover, Result
-from auditor.engine.batch import Simulation
+from auditor.engine.simulation import Simulation
 from auditor.model import Cure, CureKind
 from auditor.repair.ideas import Idea
 

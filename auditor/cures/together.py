@@ -19,7 +19,7 @@ def plan_for(proven: Mapping[Case, Sequence[Idea]], prover: Prover) -> Plan | No
     if len(proven) < 2:
         return None
     simulation = next(iter(proven)).simulation
-    scenario = simulation.analysis.scenario
+    scenario = simulation.scenario
     findings = [case.finding for case in proven if scenario.name in case.finding.targets]
     offered = (idea for case, ideas in proven.items() if case.simulation is simulation for idea in ideas)
     ideas = list({idea.cure_for(scenario): idea for idea in offered}.values())[:_MOST_IDEAS]

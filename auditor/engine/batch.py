@@ -4,28 +4,20 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from auditor.facts.analysis import Analysis
+from auditor.engine.simulation import Simulation
 from auditor.facts.base import Fact
-from auditor.loader.machine import Machine
 from auditor.loader.root import Root
 from auditor.model import Owner, Unaudited
 from auditor.model.scenario import Environment
 
 
-class Simulation(Struct, frozen=True):
-    """One scenario, played in each way that it can go."""
+class EnvironmentToAudit(Struct, frozen=True):
+    """An environment or system that is a named folder, or lies in one."""
 
-    analysis: Analysis
-    """The process as it goes when code is called as soon as it is loaded."""
-    alternatives: dict[str, Analysis]
-    """Other ways that it can go, each under a sentence that says when."""
-    machine: Machine
-    """Where it was played, and so where to try changes to it."""
-
-    @property
-    def variants(self) -> dict[str, Analysis]:
-        """All the ways. The usual one needs no sentence."""
-        return {"": self.analysis, **self.alternatives}
+    named_folder: str
+    key: str
+    """Its path from there, with a slash at the end unless it is empty."""
+    real_path: str
 
 
 class Batch(Struct, frozen=True):
@@ -44,21 +36,14 @@ class Batch(Struct, frozen=True):
     """Whether the second of two containers is installed beside the first."""
     environments: Sequence[Environment] = ()
     """Those that were found in the named folders, or are such a folder."""
-
-    def by_environment(self) -> dict[Environment, list[Simulation]]:
-        """The processes of each of those, and then of any environment that a named file or folder lies in."""
-        members: dict[Environment, list[Simulation]] = {environment: [] for environment in self.environments}
-        for simulation in self.simulations:
-            if environment := simulation.analysis.scenario.environment:
-                members.setdefault(environment, []).append(simulation)
-        return members
+    set_apart: Sequence[EnvironmentToAudit] = ()
+    """The environments in the named folders that are left to be audited by themselves."""
 
     def kinds_nearby(self) -> dict[str, frozenset[str]]:
         """For each container, the kinds of runtime in its processes, and in those of the containers beside it."""
         kinds: dict[str, set[str]] = {}
-        for analysis in (simulation.analysis for simulation in self.simulations):
-            held = kinds.setdefault(analysis.scenario.container, set())
-            held.update(runtime.kind for runtime in analysis.inventory.runtimes)
+        for simulation in self.simulations:
+            kinds.setdefault(simulation.scenario.container, set()).update(simulation.outline.kinds_of_runtime)
         holders = [name for name, held in kinds.items() if held]
         return {
             name: frozenset(

@@ -1,8 +1,8 @@
 """The engine: it simulates scenarios, and judges them into a report."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct, json
 from msgspec.structs import replace
@@ -13,21 +13,25 @@ from auditor.catalog.loading import Catalog
 from auditor.config.options import Options, Progress, checked_text
 from auditor.config.settings import over_settings, read_settings
 from auditor.config.variables import LOADER_VARIABLES, only, without_loader_variables
-from auditor.engine.batch import Batch, Simulation
+from auditor.engine.batch import Batch
 from auditor.engine.ownership import Ownership
 from auditor.engine.process_report import describe
+from auditor.engine.simulation import Digest, Digested, Simulation
 from auditor.errors import UsageError
 from auditor.facts.analysis import Analysis, name_of
+from auditor.facts.expectations import is_met_by_absence
 from auditor.loader.machine import Machine
 from auditor.loader.root import Root
 from auditor.loader.sysroot import Sysroot
-from auditor.model import Finding, Report, Run, Summary, Unaudited
+from auditor.model import Finding, Process, Report, Run, Summary, Unaudited
 from auditor.model.scenario import Scenario
 from auditor.policy.baselines import BASELINE, Baseline, read_baseline, write_baseline
-from auditor.policy.findings import Findings
+from auditor.policy.findings import Findings, Tally
 from auditor.policy.fingerprints import fingerprint
+from auditor.policy.matches import Match, matches_in
 from auditor.policy.rulebook import Rulebook
 from auditor.policy.selection import RuleSelection, set_levels
+from auditor.runtimes.cores import read_cores
 from auditor.runtimes.recognition import Recogniser
 from auditor.runtimes.simulation import variants
 from auditor.storage.reading import working_folder
@@ -35,6 +39,12 @@ from auditor.storage.validation import Invalid
 from auditor.storage.writing import check_writable
 from auditor.text.globs import words
 from auditor.text.printable import decoded
+
+T = TypeVar("T")
+
+_MOST_JOBS_BY_DEFAULT = 8
+"""Each worker reads the common libraries again, and a shared node is not all the user's."""
+_FEWEST_TASKS_FOR_A_WORKER = 8
 
 
 class Engine(Struct, frozen=True, kw_only=True):
@@ -138,20 +148,53 @@ class Engine(Struct, frozen=True, kw_only=True):
         """Simulate each of some scenarios."""
         return Batch(self.machine.root, list(map(self.simulate, scenarios)))
 
-    def report(self, batch: Batch) -> Report:
-        """Judge a batch and, if the options ask for that and the audit is complete, write the baseline."""
-        if not (path := self.options.write_baseline):
-            return self.preview(batch)
-        if batch.errors:
+    @property
+    def jobs(self) -> int:
+        """How many processes may work at once."""
+        return self.options.jobs or min(read_cores().usable, _MOST_JOBS_BY_DEFAULT)
+
+    def ahead(self, tasks: Sequence[Callable[[], T]]) -> list[T | None]:
+        """Have workers do tasks that each simulate a process, if there are enough. None is left to the caller."""
+        most = len(tasks) // _FEWEST_TASKS_FOR_A_WORKER
+        if most < 2 or (workers := min(most, self.jobs)) < 2:
+            return [None] * len(tasks)
+        from auditor.engine.forks import in_forks
+
+        return in_forks(tasks, workers, self.progress)
+
+    def digest(self, simulation: Simulation) -> Digest:
+        """Judge a process before its neighbours are known, as if they met every expectation that they can meet."""
+        matches = self._matches(simulation, kinds_nearby=frozenset(self.catalog.kinds))
+        return Digest(simulation.outline, matches, describe(simulation.analysis, self.options.bindings))
+
+    def digested(self, digest: Digest) -> Simulation:
+        return Digested(digest, self.machine, self.simulate)
+
+    def report(self, batch: Batch, parts: Sequence[Tally] = ()) -> Report:
+        """Judge a batch and, if the options ask for that and the audit is complete, write the baseline.
+
+        ``parts`` are the tallies of the other parts of the same audit.
+        """
+        path = self.options.write_baseline
+        if path and batch.errors:
             unwritten = Unaudited(target=decoded(path), message="not written, since the audit is incomplete")
-            return self.preview(replace(batch, errors=[*batch.errors, unwritten]))
+            batch = replace(batch, errors=[*batch.errors, unwritten])
         findings = self._judge(batch)
-        write_baseline(path, findings.new_baseline())
+        findings.add_unused_ignores({ignore for part in parts for ignore in part.used_ignores})
+        if path and not batch.errors:
+            write_baseline(path, [*(entry for part in parts for entry in part.new_entries), *findings.new_baseline()])
         return self._report(batch, findings)
 
     def preview(self, batch: Batch) -> Report:
         """Judge a batch as `report` does, but never write a baseline."""
-        return self._report(batch, self._judge(batch))
+        findings = self._judge(batch)
+        findings.add_unused_ignores(())
+        return self._report(batch, findings)
+
+    def report_on_part(self, batch: Batch, folders: Collection[str]) -> tuple[Report, Tally]:
+        """Judge one part of an audit that names all those ``folders``. The rest is left to `report`."""
+        findings = self._judge(batch, folders)
+        return self._report(batch, findings), findings.tally(self.baseline, bool(self.options.write_baseline))
 
     def every_finding(self, simulation: Simulation) -> Iterator[Finding]:
         """The findings of all the rules, with nothing ignored or accepted.
@@ -159,23 +202,35 @@ class Engine(Struct, frozen=True, kw_only=True):
         If only some rules are selected, they are also applied alone, since one of the others might replace them.
         """
         for ids in filter(None, (self.rulebook.checks, words(self.options.select))):
-            findings = Findings(RuleSelection(tuple(self.rulebook.named(ids))), self.machine.root.display)
+            checks = tuple(self.rulebook.named(ids))
+            findings = Findings(RuleSelection(checks), self.machine.root.display)
             for analysis in simulation.variants.values():
-                findings.add(analysis)
+                findings.add(matches_in(analysis, checks))
             yield from findings.sorted(Baseline())
 
-    def _judge(self, batch: Batch) -> Findings:
-        findings = Findings(self.selection, batch.root.display, Ownership(batch).packages_of)
-        has_expectations = any(simulation.analysis.scenario.expect for simulation in batch.simulations)
+    def _judge(self, batch: Batch, folders: Collection[str] = ()) -> Findings:
+        findings = Findings(self.selection, batch.root.display, Ownership(batch).packages_of, folders)
+        has_expectations = any(simulation.scenario.expect for simulation in batch.simulations)
         # One module with a BLAS is enough for the others in its folder to meet an expectation.
         nearby = batch.kinds_nearby() if has_expectations else {}
         for simulation in self.progress(batch.simulations):
-            for proviso, analysis in simulation.variants.items():
-                findings.add(analysis.among(nearby[analysis.scenario.container]) if nearby else analysis, proviso)
+            kinds, digest = nearby.get(simulation.scenario.container, frozenset()), simulation.digest
+            expected = simulation.scenario.expect.items()
+            neighbours_suffice = all(is_met_by_absence(self.catalog, key, value, kinds) for key, value in expected)
+            for matches in digest.matches if digest and neighbours_suffice else self._matches(simulation, kinds):
+                findings.add(matches)
         for container, facts in batch.container_facts.items():
             findings.add_without_process(facts, container)
-        findings.add_unused_ignores()
         return findings
+
+    def _matches(self, simulation: Simulation, kinds_nearby: frozenset[str]) -> list[list[Match]]:
+        return [
+            matches_in(each.among(kinds_nearby) if each.scenario.expect else each, self.selection.checks, proviso)
+            for proviso, each in simulation.variants.items()
+        ]
+
+    def _described(self, simulation: Simulation) -> Process:
+        return simulation.digest.process if simulation.digest else describe(simulation.analysis, self.options.bindings)
 
     def _report(self, batch: Batch, judged: Findings) -> Report:
         new_baseline = None if batch.errors else self.options.write_baseline
@@ -189,7 +244,7 @@ class Engine(Struct, frozen=True, kw_only=True):
             run=self._run(new_baseline),
             summary=Summary.of(findings),
             findings=findings,
-            processes=tuple(describe(each.analysis, self.options.bindings) for each in batch.simulations),
+            processes=tuple(map(self._described, batch.simulations)),
             errors=tuple(batch.errors),
             skipped=tuple(batch.skipped),
         )

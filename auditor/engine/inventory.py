@@ -1,24 +1,28 @@
 """Give a report its inventory: a row for each target that was named, and for each environment in a named folder."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from auditor.catalog.loading import Catalog
-from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
-from auditor.engine.ownership import Ownership
 from auditor.model import Finding, Process, Report, split_package
 from auditor.model.inventory import summed_up
+from auditor.model.scenario import Environment, Scenario
 from auditor.text.printable import decoded
 
 
-def with_inventory(engine: Engine, batch: Batch, report: Report, names: Sequence[str]) -> Report:
+def with_inventory(
+    engine: Engine,
+    report: Report,
+    names: Sequence[str],
+    scenarios: Iterable[Scenario],
+    environments: Sequence[Environment] = (),
+) -> Report:
     """The last step of an audit. With no ``names`` there is one row, which is named after the first process."""
-    report = replace(report, processes=Ownership(batch).named_in(report.processes))
     audited = [process.target for process in report.processes] or [error.target for error in report.errors]
-    rows = _Rows(batch, names or audited[:1])
+    rows = _Rows(names or audited[:1], scenarios, environments)
     processes: dict[str, list[Process]] = {name: [] for name in rows.names}
     findings: dict[str, list[Finding]] = {name: [] for name in rows.names}
     for process in report.processes:
@@ -28,7 +32,7 @@ def with_inventory(engine: Engine, batch: Batch, report: Report, names: Sequence
         for name in {name for target in finding.targets for name in rows.covering(target)}:
             findings[name].append(finding)
     incomplete = {name for error in report.errors for name in rows.covering(error.target)}
-    kinds = {environment.name: environment.kind for environment in batch.environments}
+    kinds = {environment.name: environment.kind for environment in environments}
     inventory = (
         replace(
             summed_up(name, processes[name], findings[name], report.fail_on, is_complete=name not in incomplete),
@@ -48,14 +52,16 @@ def columns_of(catalog: Catalog) -> tuple[tuple[str, str], ...]:
 class _Rows:
     """The names of the rows, and which of them a process, a finding or an error counts for."""
 
-    def __init__(self, batch: Batch, named: Sequence[str]) -> None:
-        self.names = dict.fromkeys([*map(decoded, named), *(environment.name for environment in batch.environments)])
+    def __init__(
+        self, named: Sequence[str], scenarios: Iterable[Scenario], environments: Sequence[Environment]
+    ) -> None:
+        self.names = dict.fromkeys([*map(decoded, named), *(environment.name for environment in environments)])
         folders = {os.path.abspath(name): decoded(name) for name in named}
         self._packages = {os.path.basename(name): name for name in self.names}
         """The row of each package, by the bare name under which reports list its files."""
         self._places: dict[str, set[str]] = {}
         """Where each process was found, which its name need not show. An environment is where its processes are."""
-        for scenario in (each.analysis.scenario for each in batch.simulations):
+        for scenario in scenarios:
             places = self._places.setdefault(scenario.name, set())
             if folder := folders.get(scenario.folder):
                 places.add(folder)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Batch, Simulation
+from auditor.engine.batch import Batch
 from auditor.loader.root import Root
-from auditor.model import Process, split_package
+from auditor.model import Process, Report, split_package
 
 
 class Ownership:
@@ -22,10 +22,10 @@ class Ownership:
         known = self._look_up(self._batch.root, paths)
         return {package for path in paths if (package := known[path])}
 
-    def named_in(self, processes: Iterable[Process]) -> tuple[Process, ...]:
-        """The processes, with the owner of each runtime and caller. Each is looked up in its process's own root."""
-        simulations = {each.analysis.scenario.name: each for each in self._batch.simulations}
-        files = {name: _runtimes_and_callers(simulation) for name, simulation in simulations.items()}
+    def named_in(self, report: Report) -> Report:
+        """The report, with the owner of each runtime and caller. Each is looked up in its process's own root."""
+        simulations = {each.scenario.name: each for each in self._batch.simulations}
+        files = {name: simulation.outline.runtimes_and_callers for name, simulation in simulations.items()}
         wanted: dict[Root, set[str]] = {}
         for name, simulation in simulations.items():
             wanted.setdefault(simulation.machine.root, set()).update(files[name].values())
@@ -34,7 +34,8 @@ class Ownership:
             name: {shown: known[simulation.machine.root][real] for shown, real in files[name].items()}
             for name, simulation in simulations.items()
         }
-        return tuple(_with_owners(process, owners.get(process.target, {})) for process in processes)
+        processes = (_with_owners(process, owners.get(process.target, {})) for process in report.processes)
+        return replace(report, processes=tuple(processes))
 
     def _look_up(self, root: Root, paths: Iterable[str]) -> Mapping[str, str | None]:
         """All that is known of a root once ``paths`` are. Ask for many at once, since each call reads the records."""
@@ -49,13 +50,6 @@ class Ownership:
 
             known |= {path: owner.package for path, owner in owners_of(installed, root).items()}
         return known
-
-
-def _runtimes_and_callers(simulation: Simulation) -> dict[str, str]:
-    """The real path of each, under the path that the report gives it."""
-    analysis = simulation.analysis
-    files = [each.main for each in analysis.inventory.runtimes] + [each.consumer for each in analysis.inventory.calls]
-    return {analysis.path(mapped): mapped.path for mapped in files}
 
 
 def _with_owners(process: Process, owners: Mapping[str, str | None]) -> Process:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Self
 
 from auditor.catalog.kinds import RuntimeKind
+from auditor.catalog.loading import Catalog
 from auditor.facts.analysis import Analysis, name_of
 from auditor.facts.base import FOR_MESSAGES, Evidence, Fact, Kind, Texts, Vocabulary
 from auditor.runtimes.loaded import LoadedRuntime
@@ -33,8 +34,7 @@ class ExpectationFact(Fact, frozen=True, kw_only=True):
     @classmethod
     def find(cls, analysis: Analysis) -> Iterator[Self]:
         for key, wanted in analysis.scenario.expect.items():
-            kinds = [kind for kind in analysis.catalog.kinds.values() if key == kind.name or key in kind.expect]
-            yield from cls._of(analysis, kinds, key, wanted)
+            yield from cls._of(analysis, _kinds_concerned(analysis.catalog, key), key, wanted)
 
     @classmethod
     def _of(cls, analysis: Analysis, kinds: list[RuntimeKind], key: str, wanted: str) -> Iterator[Self]:
@@ -78,7 +78,7 @@ class ExpectationFact(Fact, frozen=True, kw_only=True):
                 wanted=wanted,
                 actual="none",
                 name=analysis.scenario.name,
-                met=any(_is_met_by_absence(analysis, kind.name, wanted) for kind in kinds),
+                met=is_met_by_absence(analysis.catalog, key, wanted, analysis.kinds_nearby),
             )
 
 
@@ -86,11 +86,14 @@ def _value(runtime: LoadedRuntime, key: str) -> str:
     return {"threading": runtime.threading, "integers": runtime.integers}.get(key, runtime.vendor)
 
 
-def _is_met_by_absence(analysis: Analysis, kind: str, wanted: str) -> bool:
+def _kinds_concerned(catalog: Catalog, key: str) -> list[RuntimeKind]:
+    return [kind for kind in catalog.kinds.values() if key == kind.name or key in kind.expect]
+
+
+def is_met_by_absence(catalog: Catalog, key: str, wanted: str, kinds_nearby: frozenset[str]) -> bool:
     """Most modules of a package use no runtime, so it is enough that some process of the audit has one."""
-    nearby = analysis.kinds_nearby
     return (
         wanted in ("none", "sequential")
-        or kind in nearby
-        or (wanted == "parallel" and not nearby.isdisjoint(analysis.catalog.thread_pools))
+        or any(kind.name in kinds_nearby for kind in _kinds_concerned(catalog, key))
+        or (wanted == "parallel" and not kinds_nearby.isdisjoint(catalog.thread_pools))
     )

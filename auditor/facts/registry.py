@@ -82,6 +82,10 @@ class Field(Struct, frozen=True):
     """The only values that it can have, if they are known."""
     for_messages: bool = False
 
+    def plain_value(self, fact: object) -> object:
+        """Its value, with no tie to the process. Traits are otherwise tested only when they are asked for."""
+        return tuple(self.read(fact)) if self.shape == "texts" else self.read(fact)
+
     def values(self, fact: object) -> tuple[object, ...]:
         return tuple(self.read(fact)) if self.shape == "texts" else (self.read(fact),)
 

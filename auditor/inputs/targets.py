@@ -1,24 +1,50 @@
 """The targets of an audit: files, folders, packages, images, cores and running processes; or loads, or a scenario."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Batch
+from auditor.engine.batch import Batch, EnvironmentToAudit
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Digest, Simulation
 from auditor.errors import UsageError
 from auditor.inputs.kinds import Kind, kind_of
 from auditor.inputs.named import NamedInputs, keys_of
-from auditor.loader.root import Root
 from auditor.model import Unaudited
+from auditor.model.scenario import Scenario
 from auditor.text.printable import decoded
+
+if TYPE_CHECKING:
+    from auditor.inputs.containers.folders import Folder
+
+
+class Part(NamedTuple):
+    """Targets that can be audited without the others. It can be pickled, for another machine to do."""
+
+    simulate: Callable[[Engine], Batch]
+    is_local: bool = False
+    """Whether only this machine can see it."""
+
+
+class Targets(NamedTuple):
+    parts: list[Part]
+    folders: frozenset[str] = frozenset()
+    """The absolute paths of the named folders and images."""
 
 
 def simulate_targets(engine: Engine, names: Sequence[str]) -> Batch:
-    """Simulate every process that the targets and the engine's options stand for."""
+    """Simulate every process that the targets and the engine's options stand for, as one batch."""
+    return _together([part.simulate(engine) for part in sort_targets(engine, names, may_split=False).parts])
+
+
+def sort_targets(engine: Engine, names: Sequence[str], may_split: bool) -> Targets:
+    """Each image, core and running process is a part. If they ``may_split``, folders leave their environments over."""
     options = engine.options
     if options.scenario:
-        return _simulate_scenario_file(engine, options.scenario, names)
+        return Targets([Part(partial(_simulate_scenario_file, options.scenario, names))])
     kinds = {name: "folder" if name == options.sysroot else kind_of(name, engine.machine.root) for name in names}
 
     def named(kind: Kind) -> list[str]:
@@ -27,39 +53,68 @@ def simulate_targets(engine: Engine, names: Sequence[str]) -> Batch:
     files, folders, packages = named("file"), named("folder"), named("package")
     if options.into and not packages and not folders:
         raise UsageError("--into takes a wheel or conda package to judge, and none is named")
-    batches = []
+    parts = []
     if files or folders or packages or not (names or options.pids):
-        batches.append(_simulate_on_disk(engine, files, folders, packages))
-    batches += (_simulate_image(engine, name) for name in named("image"))
+        is_alone = len(names) + len(options.pids) == 1
+        parts.append(Part(partial(_simulate_on_disk, files, folders, packages, is_alone, may_split)))
+    parts += (Part(partial(_simulate_image, name)) for name in named("image"))
     if options.pids or named("core"):
         from auditor.inputs.live.audit import simulate_core, simulate_process
 
-        batches += (simulate_core(engine, name) for name in named("core"))
-        batches += (simulate_process(engine, pid) for pid in options.pids)
-    return _together(batches)
+        parts += (Part(partial(simulate_core, path=name)) for name in named("core"))
+        parts += (Part(partial(simulate_process, pid=pid), is_local=True) for pid in options.pids)
+    return Targets(parts, frozenset(map(os.path.abspath, folders + named("image"))))
 
 
-def _simulate_on_disk(engine: Engine, files: list[str], folders: list[str], packages: list[str]) -> Batch:
+def part_for(environment: EnvironmentToAudit) -> Part:
+    return Part(partial(_simulate_environment, environment))
+
+
+def _simulate_on_disk(
+    files: list[str], folders: list[str], packages: list[str], is_alone: bool, may_split: bool, engine: Engine
+) -> Batch:
     if not folders and not packages:
-        return _simulate_files(engine, files) if files else engine.batch([NamedInputs(engine).of_loads()])
+        if not files:
+            return engine.batch([NamedInputs(engine).of_loads()])
+        return Batch(engine.machine.root, _simulate_files(engine, files))
 
+    from auditor.inputs.containers.gathering import named_folders
+
+    return _simulate_containers(engine, named_folders(engine, folders, is_alone, may_split), packages, files, not files)
+
+
+def _simulate_environment(environment: EnvironmentToAudit, engine: Engine) -> Batch:
+    from auditor.inputs.containers.gathering import folder_of
+
+    return _simulate_containers(engine, [folder_of(engine, environment)], [], [], is_alone=False)
+
+
+def _simulate_containers(
+    engine: Engine, folders: "list[Folder]", packages: list[str], files: list[str], is_alone: bool
+) -> Batch:
     from auditor.inputs.containers.entry_points import simulate_containers
     from auditor.inputs.containers.gathering import gather
 
     gathered = gather(engine, folders, packages)
     of_files = _simulate_files(gathered.engine, files)
-    batch = simulate_containers(gathered, is_alone=not files)
-    return replace(batch, simulations=[*of_files.simulations, *batch.simulations])
+    batch = simulate_containers(gathered, is_alone)
+    return replace(batch, simulations=[*of_files, *batch.simulations])
 
 
-def _simulate_files(engine: Engine, names: Sequence[str]) -> Batch:
+def _simulate_files(engine: Engine, names: Sequence[str]) -> list[Simulation]:
     inputs = NamedInputs(engine)
     keys = keys_of(names)
     scenarios = [inputs.of_file(inputs.locate(name), name, key) for name, key in zip(names, keys, strict=True)]
-    return engine.batch(engine.progress(scenarios))
+
+    def digest(scenario: Scenario) -> Digest:
+        return engine.digest(engine.simulate(scenario))
+
+    digests = engine.ahead([partial(digest, scenario) for scenario in scenarios])
+    both = engine.progress(list(zip(scenarios, digests, strict=True)))
+    return [engine.digested(done) if done else engine.simulate(scenario) for scenario, done in both]
 
 
-def _simulate_scenario_file(engine: Engine, path: str, names: Sequence[str]) -> Batch:
+def _simulate_scenario_file(path: str, names: Sequence[str], engine: Engine) -> Batch:
     from auditor.inputs.scenariofile import read_scenarios
 
     if names or engine.options.load or engine.options.host or engine.options.pids:
@@ -69,7 +124,7 @@ def _simulate_scenario_file(engine: Engine, path: str, names: Sequence[str]) -> 
     return engine.batch(read_scenarios(path, engine.machine, engine.catalog))
 
 
-def _simulate_image(engine: Engine, name: str) -> Batch:
+def _simulate_image(name: str, engine: Engine) -> Batch:
     """The whole image as a folder, in its own root."""
     from auditor.inputs.engines import in_image
     from auditor.inputs.images.reading import open_image
@@ -77,37 +132,15 @@ def _simulate_image(engine: Engine, name: str) -> Batch:
     if engine.options.sysroot:
         raise UsageError(f"{name} is an image, which is its own root, so it goes with no --sysroot")
     root, other_platforms = open_image(name)
-    batch = _simulate_on_disk(in_image(engine, root), [], [name], [])
+    batch = _simulate_on_disk([], [name], [], is_alone=True, may_split=False, engine=in_image(engine, root))
     reason = "the same image for another platform; name it like this to audit it"
     others = (Unaudited(target=decoded(f"{name}:{platform}"), message=reason) for platform in other_platforms)
     return replace(batch, skipped=[*batch.skipped, *others])
 
 
 def _together(batches: list[Batch]) -> Batch:
-    """One report for several. Only the first can hold packages."""
-    first = batches[0]
+    """The processes of several, to be explained. Each is judged in its own root, so they make no report."""
     if len(batches) == 1:
-        return first
-    return replace(
-        first,
-        root=first.root if all(each.root is first.root for each in batches) else _SeveralRoots(first.root),
-        simulations=[simulation for each in batches for simulation in each.simulations],
-        errors=[error for each in batches for error in each.errors],
-        skipped=[skipped for each in batches for skipped in each.skipped],
-        environments=[environment for each in batches for environment in each.environments],
-        container_facts={name: facts for each in batches for name, facts in each.container_facts.items()},
-    )
-
-
-class _SeveralRoots(Root):
-    """One path may be another file in each root, so this holds no package manager's records, and names no owner."""
-
-    def __init__(self, first: Root) -> None:
-        super().__init__()
-        self._first = first
-
-    def display(self, path: str) -> str:
-        return self._first.display(path)
-
-    def outside(self, path: str) -> str:
-        raise FileNotFoundError(path)
+        return batches[0]
+    simulations = [simulation for each in batches for simulation in each.simulations]
+    return Batch(batches[0].root, simulations, errors=[error for each in batches for error in each.errors])

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Literal, TypeVar
+from copy import copy
+from typing import Literal, Self, TypeVar
 
 import msgspec
 
@@ -11,6 +12,8 @@ from auditor.model import Occurrence, as_json
 from auditor.storage.writing import FileKind, write_file
 
 K = TypeVar("K")
+Entry = tuple[Hashable, str]
+"""A fault, and the named folder that it is in."""
 
 
 class _BaselineFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,32 +23,43 @@ class _BaselineFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Baseline:
     def __init__(self, entries: Iterable[Occurrence] = ()) -> None:
-        self._folders: dict[Hashable, Counter[str]] = {}
-        """For each fault, how many entries it has in each named folder."""
+        self._counts: Counter[Entry] = Counter()
         self.broad_fingerprints: set[str] = set()
         """Of the entries that give only a fingerprint. Each accepts every fault that has it, and what those cause."""
         for entry in entries:
             if entry.target:
-                self._folders.setdefault(_identity(entry), Counter())[entry.folder] += 1
+                self._counts[_identity(entry), entry.folder] += 1
             else:
                 self.broad_fingerprints.add(entry.fingerprint)
 
     def __bool__(self) -> bool:
-        return bool(self._folders or self.broad_fingerprints)
+        return bool(self._counts or self.broad_fingerprints)
 
-    def accepted(self, faults: Mapping[K, tuple[Occurrence, str]]) -> set[K]:
-        """The keys of the faults that have an entry. Each comes with the path of the named folder that it is in."""
+    def accepted(self, faults: Mapping[K, tuple[Occurrence, str]]) -> tuple[set[K], Counter[Entry]]:
+        """The keys of the faults that have an entry, and the entries that they use up.
+
+        Each fault comes with the path of the named folder that it is in.
+        """
         accepted = {key for key, (fault, _) in faults.items() if fault.fingerprint in self.broad_fingerprints}
-        unspent = {identity: folders.copy() for identity, folders in self._folders.items()}
+        spent: Counter[Entry] = Counter()
         # An entry that names no folder fits any, so those that name one are given out first.
         for names_folder in (True, False):
             for key, (fault, path) in faults.items():
-                if key not in accepted and (folders := unspent.get(_identity(fault))):
-                    endings = _endings(path) if names_folder else [""]
-                    if (folder := next((each for each in endings if folders[each]), None)) is not None:
-                        folders[folder] -= 1
-                        accepted.add(key)
-        return accepted
+                folders = () if key in accepted else _endings(path) if names_folder else [""]
+                fitting = ((_identity(fault), folder) for folder in folders)
+                if entry := next((each for each in fitting if spent[each] < self._counts[each]), None):
+                    spent[entry] += 1
+                    accepted.add(key)
+        return accepted, spent
+
+    def can_spare(self, wanted: Counter[Entry], spent: Counter[Entry]) -> bool:
+        """Whether some entries are left, once others have been ``spent``."""
+        return all(count + spent[entry] <= self._counts[entry] for entry, count in wanted.items())
+
+    def without(self, spent: Counter[Entry]) -> Self:
+        rest = copy(self)
+        rest._counts = self._counts - spent
+        return rest
 
 
 def _identity(fault: Occurrence) -> Hashable:

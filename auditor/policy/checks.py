@@ -1,10 +1,13 @@
 """One rule, compiled."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 from auditor.catalog.rules import Rule
 from auditor.facts.process import ProcessFact
+from auditor.facts.registry import Field
 from auditor.model import Severity
 from auditor.policy.released_fields import accepted_fields
 from auditor.policy.selectors import Vocabularies, compile_condition, compile_selector, field_named
@@ -34,6 +37,7 @@ class Check:
         # What is required and absent cannot be described, so such a rule speaks of what made it apply.
         described = self._when[0].kind if self._when else ProcessFact.kind
         kind = self._selector.kind if rule.require is None else described
+        self._described_kind = kind
         self.message = Template(rule.message, kind, ("message",), vocabularies)
         self.consequence = Template(rule.consequence, kind, ("consequence",), vocabularies)
         self.fix = FixTemplate(rule.fix, kind, ("fix",), vocabularies)
@@ -51,8 +55,17 @@ class Check:
     def group_of(self, fact: object) -> object:
         """The facts of one process that have the same group make one finding. None leaves a fact to its cause."""
         if self.rule.once or self.rule.forbid is None:
-            return self
-        return (self._group_field and self._group_field.read(fact)) or None
+            return self.rule.id
+        return (self._group_field and self._group_field.plain_value(fact)) or None
+
+    def for_texts(self, fact: object) -> SimpleNamespace:
+        """A copy of a fact with only the fields that the rule's texts read."""
+        return SimpleNamespace(**{name: field.plain_value(fact) for name, field in self._fields_of_texts.items()})
+
+    @cached_property
+    def _fields_of_texts(self) -> dict[str, Field]:
+        names = self.message.fields | self.consequence.fields | self.fix.fields
+        return {name: accepted_fields(self._described_kind)[name] for name in names}
 
     def offending(self, facts: Facts) -> list[Any]:
         """The facts to report. There are none if the rule passes."""

@@ -18,6 +18,7 @@ from auditor.text.spelling import unknown
 Predicate = Callable[[Any], bool]
 Vocabularies = Mapping[Vocabulary, Collection[str]]
 
+_COMBINERS = ("any", "not")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -38,6 +39,12 @@ def compile_condition(selector: Selector, kind: str, place: Place, vocabularies:
     if selector.get("fact", kind) != kind:
         raise Invalid((*place, "fact"), f"this tests the facts that the rule reports, which are {kind} facts")
     return _all_of({key: value for key, value in selector.items() if key != "fact"}, kind, place, vocabularies)
+
+
+def fields_in(condition: Selector) -> set[str]:
+    """The fields that a valid condition tests, at any depth."""
+    inner = (each for key in _COMBINERS if key in condition for each in _as_list(condition[key]))
+    return (condition.keys() - {"fact", *_COMBINERS}).union(*map(fields_in, inner))
 
 
 def split_kind(selector: Selector, place: Place) -> tuple[str, Selector]:
@@ -76,8 +83,12 @@ def values_for(field: Field, value: object, place: Place, vocabularies: Vocabula
     return tuple(map(int, values)) if field.shape == "number" else tuple(values)
 
 
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def _words(value: object, place: Place) -> list[str]:
-    values: list[Any] = value if isinstance(value, list) else [value]
+    values = _as_list(value)
     if not values or not all(isinstance(each, str) for each in values):
         raise Invalid(place, "expected a word, or a list of words")
     return values

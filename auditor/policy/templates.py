@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from auditor.catalog.rules import Advice, Advices, Line, Lines, lines_of
 from auditor.model import COMMAND_PREFIX, Cure
 from auditor.policy.released_fields import accepted_fields
-from auditor.policy.selectors import Vocabularies, compile_condition, compile_selector, field_named
+from auditor.policy.selectors import Vocabularies, compile_condition, compile_selector, field_named, fields_in
 from auditor.storage.validation import Invalid, Place
 from auditor.text.demangle import demangle, demangle_briefly
 from auditor.text.printable import printable
@@ -35,6 +35,11 @@ class Template:
             for index, line in enumerate(lines_of(lines))
         ]
 
+    @property
+    def fields(self) -> set[str]:
+        """The fields that its placeholders and conditions read."""
+        return {name for line in self._lines for name in line.fields}
+
     def every_line(self, facts: Sequence[object]) -> str:
         """The lines that apply. A text of one plain line always does."""
         is_sole = len(self._lines) == 1
@@ -57,12 +62,16 @@ class FixTemplate(Template):
             for index, each in enumerate(self._advice)
         ]
 
-    def cures(self, facts: Sequence[object], facts_of_process: Callable[[str], Sequence[Any]]) -> tuple[Cure, ...]:
+    def harmful_lines(self, facts_of_process: Callable[[str], Sequence[Any]]) -> tuple[bool, ...]:
+        """For each line, whether its ``unless`` holds in a process."""
+        return tuple(bool(harm and any(map(harm.matches, facts_of_process(harm.kind)))) for harm in self._harmful_with)
+
+    def cures(self, facts: Sequence[object], harmful_lines: Sequence[bool]) -> tuple[Cure, ...]:
         cures: list[Cure] = []
         takes_command = False
-        for line, advice, harm in zip(self._lines, self._advice, self._harmful_with, strict=True):
+        for line, advice, is_harmful in zip(self._lines, self._advice, harmful_lines, strict=True):
             text = line.render(facts, may_lack_values=len(self._lines) == 1)
-            if text is None or (harm and any(map(harm.matches, facts_of_process(harm.kind)))):
+            if text is None or is_harmful:
                 takes_command = False
                 continue
             for part in text.split("\n"):
@@ -78,6 +87,7 @@ class FixTemplate(Template):
 class _CompiledLine:
     def __init__(self, line: Line, kind: str, place: Place, vocabularies: Vocabularies) -> None:
         self._fields = accepted_fields(kind)
+        self._condition = line.if_ or {}
         self._applies_to = None if line.if_ is None else compile_condition(line.if_, kind, (*place, "if"), vocabularies)
         try:
             self._pieces = list(Formatter().parse(line.say.strip()))
@@ -88,6 +98,10 @@ class _CompiledLine:
                 field_named(name, kind, place)
                 if conversion or not (style in _STYLES or _AGREEMENT in (style or "")):
                     raise Invalid(place, unknown("placeholder style", conversion or style or "", _STYLES[1:]))
+
+    @property
+    def fields(self) -> set[str]:
+        return fields_in(self._condition).union(name for _, name, _, _ in self._pieces if name)
 
     def render(self, facts: Sequence[object], may_lack_values: bool) -> str | None:
         """None if no fact meets its condition, or a placeholder has no value."""

@@ -5,8 +5,9 @@ from functools import cached_property
 from itertools import chain
 
 from auditor.elf.symbols import STB_WEAK
-from auditor.engine.batch import Batch, Simulation
+from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.loader.mapped import Mapped
 from auditor.loader.versions import missing_versions
 from auditor.model import Finding, Report

@@ -3,10 +3,13 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Batch, Simulation
+from auditor.engine.batch import Batch
+from auditor.engine.simulation import Digest, Simulation
 from auditor.errors import TargetError
 from auditor.facts.audit import UnusedRuntimeFact
 from auditor.facts.base import Evidence, Fact
@@ -16,6 +19,8 @@ from auditor.inputs.containers.gathering import Gathered, RootContents
 from auditor.inputs.containers.ledger import Ledger
 from auditor.inputs.containers.python_packages import PythonPackages
 from auditor.inputs.environments.installed import InstalledFiles
+from auditor.inputs.environments.optional import OptionalPart
+from auditor.inputs.environments.roles import Judged
 from auditor.inputs.named import NamedInputs
 from auditor.runtimes.recognition import Identity
 from auditor.text.printable import decoded
@@ -24,7 +29,8 @@ _UNUSED = "a runtime, or a part of one, that no entry point loads"
 
 
 def simulate_containers(gathered: Gathered, is_alone: bool) -> Batch:
-    """Containers that are given together may need each other's files. ``is_alone`` says that no file was named too."""
+    """Containers that are given together may need each other's files. ``is_alone`` says that the audit has no more."""
+    is_alone = is_alone and not gathered.batch.set_apart
     if gathered.if_alone and is_alone:
         raise gathered.if_alone
     ledger = gathered.ledger
@@ -69,6 +75,8 @@ class _Explorer:
         """The containers with an entry point that is no runtime."""
         self._not_found: dict[str, bool] = {}
         """The names that some process does not find, each with whether it is sure to ask."""
+        self._non_runtimes: set[Binary] = set()
+        """Those that a worker has looked at, so that they need not be read here."""
         self._opened: set[str] = set()
         self._unused: list[Binary] = []
         self._needed = {name for binary in self._binaries for name in _needed(binary)}
@@ -84,8 +92,13 @@ class _Explorer:
 
     def _simulate_all(self) -> None:
         roots = [binary for binary in self._binaries if self._needed.isdisjoint(binary.names)]
-        for binary in self._engine.progress([binary for binary in roots if not self._runtime(binary)]):
-            self._simulate(binary)
+        digested = self._engine.ahead([partial(self._digest, binary) for binary in roots])
+        for binary, done in self._engine.progress(list(zip(roots, digested, strict=True))):
+            if done:
+                self._non_runtimes.add(binary)
+                self._simulate(binary, ahead=Judged(self._engine.digested(done[0]), done[1]))
+            elif not self._runtime(binary):
+                self._simulate(binary)
         self._simulate_runtimes(roots)
         # What remains is needed by name, but was not the file found: another copy, or part of a cycle.
         left = _users_first(list(filter(self._is_open, self._binaries)))
@@ -116,25 +129,41 @@ class _Explorer:
             else:
                 self._simulate(binary, certain=not self._python_packages.site_of(binary.member))
 
-    def _simulate(self, binary: Binary, certain: bool = True) -> None:
+    def _simulate(self, binary: Binary, certain: bool = True, ahead: Judged | None = None) -> None:
+        """``ahead`` is what a worker has found, which took the binary to be certain."""
         # A library that only an optional file asks for, and does not find, is optional too.
         asked = [self._not_found[name] for name in binary.names if name in self._not_found]
-        is_add_on = self._engine.recogniser.has_trait(binary.file, "optional-add-on")
-        member, container = binary.member, binary.container
+        certain = certain and (any(asked) or not asked)
         try:
-            scenario = replace(
-                self._inputs.of_file(member.path, member.name, member.key),
-                container=container.name,
-                folder=container.folder,
-                package_kind=container.package_kind,
-                certain=certain and not is_add_on and (any(asked) or not asked),
-            )
-            if binary not in self._installed.environment_of:
-                self._keep(binary, self._python_packages.simulate(scenario, member))
-            elif simulation := self._installed.simulate(binary, scenario, self._needed.isdisjoint(binary.names)):
-                self._keep(binary, simulation)
+            judged = ahead if ahead and certain else self._in_its_role(binary, certain)
         except TargetError as error:
-            self._ledger.fail(member, error.cause)
+            self._ledger.fail(binary.member, error.cause)
+            return
+        if self._installed.lets_through(binary, judged, is_entry_point=self._needed.isdisjoint(binary.names)):
+            self._keep(binary, judged.simulation)
+
+    def _in_its_role(self, binary: Binary, certain: bool) -> Judged:
+        """Depends on no other entry point, so that any worker may do it at any time."""
+        member, container = binary.member, binary.container
+        scenario = replace(
+            self._inputs.of_file(member.path, member.name, member.key),
+            container=container.name,
+            folder=container.folder,
+            package_kind=container.package_kind,
+            certain=certain and not self._engine.recogniser.has_trait(binary.file, "optional-add-on"),
+        )
+        if binary in self._installed.environment_of:
+            return self._installed.judge(binary, scenario)
+        return Judged(self._python_packages.simulate(scenario, member))
+
+    def _digest(self, binary: Binary) -> tuple[Digest, OptionalPart | None] | None:
+        """A worker's task. What becomes of a runtime depends on the other entry points."""
+        if self._runtime(binary):
+            return None
+        with suppress(TargetError):
+            simulation, optional = self._in_its_role(binary, certain=True)
+            return self._engine.digest(simulation), optional
+        return None
 
     def _set_aside(self, binary: Binary, identity: Identity) -> None:
         """Keep a runtime that does no work out of the report."""
@@ -148,19 +177,19 @@ class _Explorer:
         self._ledger.settle(binary.member)
         if not self._runtime(binary):
             self._with_other_work.add(binary.container)
-        process, root = simulation.analysis.process, self._engine.machine.root
-        for mapped in process.objects:
-            if mapped.opened_as not in self._opened and mapped.certain:
-                self._opened.add(mapped.opened_as)
-                for loaded in self._at.get(mapped.path, ()):
+        machine = self._engine.machine
+        root = machine.root
+        for path, opened_as, certain in simulation.outline.files:
+            if certain and opened_as not in self._opened:
+                self._opened.add(opened_as)
+                for loaded in self._at.get(path, ()):
                     self._ledger.settle(loaded.member)
-                for other in self._at.get((mapped.file, root.real(mapped.origin)), ()):
-                    self._settle_other_name(other, mapped.path)
-        for failure in process.map.failures:
-            name, is_sure = os.path.basename(failure.name), failure.fatal and (not failure.load or failure.load.certain)
-            self._not_found[name] = self._not_found.get(name) or (is_sure and simulation.analysis.scenario.certain)
-            if is_sure and failure.refused and root.exists(failure.tried[-1]):
-                self._refused.add(root.real(failure.tried[-1]))
+                for other in self._at.get((machine.read(path), root.real(os.path.dirname(opened_as))), ()):
+                    self._settle_other_name(other, path)
+        for name, is_sure, refused in simulation.outline.misses:
+            self._not_found[name] = self._not_found.get(name) or (is_sure and simulation.scenario.certain)
+            if is_sure and refused and root.exists(refused):
+                self._refused.add(root.real(refused))
 
     def _settle_other_name(self, binary: Binary, loaded: str) -> None:
         """A link to a loaded library, or a hard link in its folder, would load just the same files."""
@@ -174,7 +203,9 @@ class _Explorer:
 
     def _runtime(self, binary: Binary) -> Identity | None:
         """What the file is, if it is a runtime's own library."""
-        return None if binary.file.is_program else self._engine.recogniser.as_runtime(binary.file)
+        if binary.file.is_program or binary in self._non_runtimes:
+            return None
+        return self._engine.recogniser.as_runtime(binary.file)
 
 
 def _needed(binary: Binary) -> set[str]:

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from auditor.config.options import Progress
@@ -40,10 +40,20 @@ class Place(NamedTuple):
 class Folder(Container):
     """``name`` is what the user called it. The packages and the other systems in it are set apart.
 
-    Such a system is read as a folder of its own, which has the same ``name`` and starts at its ``place``.
+    Such a system is read as a folder of its own, which has the same ``name`` and starts at its ``place``. So is each
+    environment for whose real path ``is_audited_apart`` holds. The real folders that are ``passed_over`` end with a
+    slash, and are not entered.
     """
 
-    def __init__(self, name: str, environments: Environments, progress: Progress, place: Place | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        environments: Environments,
+        progress: Progress,
+        place: Place | None = None,
+        is_audited_apart: Callable[[str], bool] = lambda path: False,
+        passed_over: tuple[str, ...] = (),
+    ) -> None:
         self.name = name
         self.folder = os.path.abspath(name)
         self._environments, root = environments, environments.files.root
@@ -54,14 +64,23 @@ class Folder(Container):
         self._is_outside_root = self._root is not root
         self.top = self._root.real(path).rstrip("/")
         """Its real path, with no slash at the end."""
+        self.is_set_apart = place is not None
         self._key = place.key if place else ""
         self.packages: dict[str, str] = {}
         """The name of each, with the path that opens it."""
         self.environments: dict[str, str] = {}
         """The real path of each, with its name."""
         self.systems: list[Place] = []
+        self.audited_apart: list[Place] = []
+        self._is_audited_apart = is_audited_apart
+        self._passed_over = passed_over
         found = (self._examine(*entry) for entry in progress(list(self._walk())))
         self._members = sorted(filter(None, found), key=lambda member: member.is_link)
+
+    @property
+    def must_hold_binaries(self) -> bool:
+        """False if it holds other things to audit, or is an environment that was only found in the named folder."""
+        return not (self.packages or self.systems or self.audited_apart or (self._key and self.environments))
 
     def members(self) -> list[Member]:
         return self._members
@@ -75,7 +94,7 @@ class Folder(Container):
         while pending:
             folder = pending.popleft()
             real = self._root.real(f"{self.top}/{folder}".rstrip("/") or "/").rstrip("/") + "/"
-            if real in entered:
+            if real in entered or real.startswith(self._passed_over):
                 continue
             entered.add(real)
             if reason := folder and self._reason_not_to_enter(real):
@@ -100,10 +119,14 @@ class Folder(Container):
             pending.extendleft(reversed(subfolders))
 
     def _sets_apart(self, folder: str, real: str, names: set[str]) -> bool:
-        """Take note of a folder that is an environment. True if it is another system."""
+        """Take note of a folder that is an environment. True if it is not to be entered."""
         environments = self._environments
         if self._is_outside_root or not environments.may_be_one(names) or not environments.kind_at(real):
             return False
+        if self._is_audited_apart(real):
+            self.audited_apart.append(Place(self._key + folder, real))
+            self._passed_over += (f"{real}/",)
+            return True
         if environments.is_other_system(real):
             self.systems.append(Place(self._key + folder, real))
             return True

@@ -9,12 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from auditor.config.variables import without_loader_variables
-from auditor.engine.batch import Batch
+from auditor.engine.batch import Batch, EnvironmentToAudit
 from auditor.engine.engine import Engine
 from auditor.errors import TargetError
 from auditor.inputs.containers.base import Container
 from auditor.inputs.containers.contents import NOTHING_TO_AUDIT, Contents
-from auditor.inputs.containers.folders import Folder
+from auditor.inputs.containers.folders import Folder, Place
 from auditor.inputs.containers.formats import format_of
 from auditor.inputs.containers.ledger import Ledger
 from auditor.inputs.environments.discovery import Environments
@@ -48,10 +48,32 @@ class Gathered(Struct, frozen=True):
     """The error to end with if these are the only inputs, since they hold nothing to audit."""
 
 
-def gather(engine: Engine, folder_names: list[str], package_paths: list[str]) -> Gathered:
-    ledger, batch = Ledger(), Batch(engine.machine.root, ())
-    environments = Environments(engine)
-    folders = [Folder(name, environments, engine.progress) for name in folder_names]
+def named_folders(engine: Engine, names: list[str], is_alone: bool, may_split: bool) -> list[Folder]:
+    """If the audit ``may_split``, the environments in them are set apart. ``is_alone``: one name is all its input."""
+    root, environments = engine.machine.root, Environments(engine)
+    # An image is one part, and so must be the same root when it is unpacked.
+    if not may_split or engine.options.sysroot:
+        return [Folder(name, environments, engine.progress) for name in names]
+    tops = {root.real(root.enter(name)) for name in names}
+
+    def is_audited_apart(real: str) -> bool:
+        holds_another = any(top.startswith(f"{real.rstrip('/')}/") for top in tops)
+        # An expectation is met for a whole named folder at once.
+        return not holds_another and (not is_alone if real in tops else not engine.expect)
+
+    return [Folder(name, environments, engine.progress, is_audited_apart=is_audited_apart) for name in names]
+
+
+def folder_of(engine: Engine, environment: EnvironmentToAudit) -> Folder:
+    """An environment that was set apart. Those inside it are set apart in turn."""
+    name, top = environment.named_folder, environment.real_path
+    place = Place(environment.key, top)
+    return Folder(name, Environments(engine), engine.progress, place, lambda real: real != top and not engine.expect)
+
+
+def gather(engine: Engine, folders: list[Folder], package_paths: list[str]) -> Gathered:
+    set_apart = [EnvironmentToAudit(folder.name, *place) for folder in folders for place in folder.audited_apart]
+    ledger, batch = Ledger(), Batch(engine.machine.root, (), set_apart=set_apart)
     nested = list(_nested_systems(engine, folders))
     every_folder = [*folders, *(folder for _, folder in nested)]
     containers: list[Container] = [*folders]
@@ -103,7 +125,7 @@ def _settle_empty(empty: dict[Container, str | None], are_all: bool, ledger: Led
             ledger.note_error(container.name, foreign_because)
         elif container.package_kind:
             ledger.note_skipped(container.name, NOTHING_TO_AUDIT)
-        elif not (isinstance(container, Folder) and (container.packages or container.systems)):
+        elif isinstance(container, Folder) and container.must_hold_binaries:
             ledger.note_error(container.name, NOTHING_TO_AUDIT)
     blamed = max(empty, key=lambda each: bool(empty[each])) if are_all else None
     return TargetError(blamed.name, empty[blamed] or NOTHING_TO_AUDIT) if blamed else None
@@ -118,10 +140,11 @@ def _open_packages(named: list[str], folders: list[Folder], ledger: Ledger) -> "
     distinct = {os.path.realpath(path): (name, path, folder) for name, path, folder in reversed(found)}
     found = [each for each in dict.fromkeys(found) if distinct[os.path.realpath(each[1])] == each]
     namesakes = Counter(os.path.basename(name) for name, _, _ in found)
+    by_whole_path = any(folder.is_set_apart for folder in folders)  # Another part may hold a namesake.
     scratch = Scratch()
     packages: list[Package] = []
     for name, path, folder in found:
-        shown = name if namesakes[os.path.basename(name)] > 1 else os.path.basename(name)
+        shown = name if namesakes[os.path.basename(name)] > 1 or by_whole_path else os.path.basename(name)
         try:
             packages.append(format_of(name)(path, shown, folder, len(packages), scratch))
         except TargetError as error:

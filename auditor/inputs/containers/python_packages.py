@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Hashable
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.facts.analysis import Analysis, name_of
 from auditor.facts.undefined import MissingSymbolFact
 from auditor.inputs.containers.base import Member
@@ -28,7 +29,7 @@ class PythonPackages:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._sites = cache(self._site_packages)
-        self._after_import: dict[str, Analysis] = {}
+        self._after_import: dict[Hashable, Analysis] = {}
 
     def site_of(self, member: Member) -> str | None:
         """The folder on ``sys.path`` that a file lies under, if it belongs to a Python package."""
@@ -79,19 +80,21 @@ class PythonPackages:
                 scenario.installed_as != "none"
                 and Lacks.of(after_import.analysis).size <= Lacks.of(alone.analysis).size
             ):
-                alone, scenario = after_import, after_import.analysis.scenario
+                alone, scenario = after_import, after_import.scenario
         return self._engine.simulate(replace(scenario, certain=False)) if package_import.optional else alone
 
     def _with_steps(self, scenario: Scenario, *steps: Step) -> Simulation:
         """The process that takes ``steps`` in place of opening the scenario's target."""
-        host = None if scenario.program == scenario.target else scenario.program
-        return self._engine.simulate(replace(scenario, program=host, steps=(*scenario.steps[:-1], *steps)))
+        return self._engine.simulate(
+            replace(scenario, program=_host_of(scenario), steps=(*scenario.steps[:-1], *steps))
+        )
 
     def _may_help(self, package_import: "PackageImport", scenario: Scenario, alone: Analysis) -> bool:
         """Whether the package's import loads what the file lacks. One simulation answers that for all its files."""
-        if package_import.package not in self._after_import:
-            self._after_import[package_import.package] = self._with_steps(scenario, *package_import.steps).analysis
-        imported = self._after_import[package_import.package].process
+        key = package_import.package, _host_of(scenario), scenario.steps[:-1]
+        if key not in self._after_import:
+            self._after_import[key] = self._with_steps(scenario, *package_import.steps).analysis
+        imported = self._after_import[key].process
         supplied = [bool(imported.map.named(failure.name)) for failure in alone.process.map.failures if failure.fatal]
         return all(supplied) or (scenario.installed_as != "none" and any(supplied))
 
@@ -99,6 +102,10 @@ class PythonPackages:
         from auditor.inputs.python.site_packages import SitePackages
 
         return SitePackages(self._engine.machine.root, self._engine.catalog, folder)
+
+
+def _host_of(scenario: Scenario) -> str | None:
+    return None if scenario.program == scenario.target else scenario.program
 
 
 def _cannot_load(analysis: Analysis) -> bool:

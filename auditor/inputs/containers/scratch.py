@@ -3,7 +3,6 @@
 import errno
 import os
 import tempfile
-import threading
 import weakref
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -32,20 +31,16 @@ class Scratch:
         file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the images that use it
         weakref.finalize(self, file.close)
         self._descriptor = file.fileno()
-        self._size = 0
-        self._lock = threading.Lock()
-        self._open = lru_cache(_MOST_OPEN)(lambda opener, path: opener(path))
+        self._open = lru_cache(_MOST_OPEN)(lambda opener, path, pid: opener(path))
 
     def open(self, opener: Callable[[str], T], path: str) -> T:
-        """``opener(path)``, of which the last few results are kept."""
-        archive: T = self._open(opener, path)
+        """``opener(path)``, of which the last few results are kept. Worker processes must not share an open file."""
+        archive: T = self._open(opener, path, os.getpid())
         return archive
 
     def reserve(self, size: int) -> int:
-        """The offset of room for one binary."""
-        with self._lock:
-            self._size += size
-            return self._size - size
+        """The offset of room for one binary. The file's position is the count, which threads and workers all share."""
+        return os.lseek(self._descriptor, size, os.SEEK_CUR) - size
 
     def fill(self, offset: int, content: IO[bytes]) -> None:
         """Copy a binary into its room. Several threads may do this at once."""

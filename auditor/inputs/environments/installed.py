@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 from functools import cache, partial
 
-from auditor.engine.batch import Simulation
+from auditor.engine.simulation import Simulation
 from auditor.facts.base import Evidence, Fact
 from auditor.facts.environments import GoneLibraryFact, OptionalPartFact
 from auditor.inputs.containers.contents import Binary, Contents
@@ -15,7 +15,7 @@ from auditor.inputs.containers.ledger import Ledger
 from auditor.inputs.containers.python_packages import PythonPackages
 from auditor.inputs.environments.optional import OptionalPart
 from auditor.inputs.environments.records import InstalledPackage
-from auditor.inputs.environments.roles import Roles
+from auditor.inputs.environments.roles import Judged, Roles
 from auditor.inputs.named import NamedInputs
 from auditor.model.scenario import Environment, Scenario
 from auditor.text.printable import decoded
@@ -37,39 +37,43 @@ class InstalledFiles:
         self._roles = cache(
             lambda each: Roles(engine, inputs, python_packages, each, partial(self._every_binary, each))
         )
-        self.held: dict[Binary, tuple[Simulation, OptionalPart]] = {}
+        self.held: dict[Binary, tuple[Simulation, OptionalPart, InstalledPackage]] = {}
         self._working: set[InstalledPackage | None] = set()
         self.facts: dict[str, list[Fact]] = defaultdict(list)
         """By the name of each environment."""
 
-    def simulate(self, binary: Binary, scenario: Scenario, is_entry_point: bool) -> Simulation | None:
-        """None for a part that is held back."""
-        roles = self._roles(self.environment_of[binary])
-        simulation, optional = roles.judge(binary, scenario)
-        if optional:
-            self.held[binary] = simulation, optional
-            self._working.update([optional.package] * optional.may_work)
-            return None
-        if is_entry_point or simulation.analysis.scenario.installed_as == "module":
-            self._working.update(roles.records.owner(mapped.path) for mapped in simulation.analysis.process.objects)
-        return simulation
+    def judge(self, binary: Binary, scenario: Scenario) -> Judged:
+        return self._roles(self.environment_of[binary]).judge(binary, scenario)
+
+    def lets_through(self, binary: Binary, judged: Judged, is_entry_point: bool) -> bool:
+        """Take note of any binary that has been judged. False for a part that is held back."""
+        if binary not in self.environment_of:
+            return True
+        roles, (simulation, optional) = self._roles(self.environment_of[binary]), judged
+        if optional and (package := roles.package_of(binary)):
+            self.held[binary] = simulation, optional, package
+            self._working.update([package] * optional.may_work)
+            return False
+        if is_entry_point or simulation.scenario.installed_as == "module":
+            self._working.update(roles.records.owner(each.path) for each in simulation.outline.files)
+        return True
 
     def release(self) -> Iterator[tuple[Binary, Simulation, str | None]]:
         """Each part that was held back, with the reason to leave it out. If all of a package fails, there is none."""
-        for binary, (simulation, part) in self.held.items():
-            if not part.is_guarded and part.package not in self._working:
+        for binary, (simulation, part, package) in self.held.items():
+            if not part.is_guarded and package not in self._working:
                 yield binary, simulation, None
                 continue
             environment, lacks = self.environment_of[binary], tuple(map(decoded, part.lacks))
             self.facts[environment.name].append(
                 OptionalPartFact(
-                    evidence=_about(environment, part.package, binary.member.path, loadable=True),
-                    package=part.package.name,
+                    evidence=_about(environment, package, binary.member.path, loadable=True),
+                    package=package.name,
                     name=decoded(os.path.basename(binary.member.path)),
                     lacks=lacks,
                 )
             )
-            yield binary, simulation, f"an optional part of {part.package.name} that cannot load"
+            yield binary, simulation, f"an optional part of {package.name} that cannot load"
 
     def note_gone_libraries(self, reported: Container[str]) -> None:
         """Those in the named folders, apart from the names that are ``reported`` as missing already."""
@@ -100,7 +104,7 @@ class InstalledFiles:
         top = f"{environment.path.rstrip('/')}/{_SYSTEM_SOFTWARE * is_system}"
         if top.startswith(self._named):
             return self._members[environment]
-        folder = Folder(top, self._environments, self._engine.progress, Place("", top))
+        folder = Folder(top, self._environments, iter, Place("", top), passed_over=self._named)
         others = self._place(Contents([folder], self._engine.machine, Ledger()).binaries)
         return self._members[environment] + [binary for binary, found in others.items() if found is environment]
 

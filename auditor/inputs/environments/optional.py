@@ -14,7 +14,6 @@ from auditor.text.globs import matcher
 class OptionalPart(NamedTuple):
     """A file that cannot load, for want of something that nobody undertook to install."""
 
-    package: InstalledPackage
     lacks: list[str]
     is_guarded: bool
     """Whether its package is seen to carry on without it."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.inputs.containers.contents import Binary
 from auditor.inputs.containers.python_packages import PythonPackages
 from auditor.inputs.environments.interpreters import interpreter_of
@@ -49,7 +49,7 @@ class Roles:
 
     def judge(self, binary: Binary, scenario: Scenario) -> Judged:
         """``scenario`` is the process that the file would get outside any environment."""
-        package = self.records.owner(binary.member.path) or self.records.owner(binary.real_path)
+        package = self.package_of(binary)
         scenario = replace(self._in_role(binary, scenario), is_packaged=package is not None)
         alone = self._engine.simulate(scenario)
         if (names := Lacks.of(alone.analysis).library_names) and all(map(self._is_nowhere, names)):
@@ -68,9 +68,12 @@ class Roles:
             return Judged(simulation)
         if package:
             may_work = all(map(self._suppliers.has_library, lacks))
-            return Judged(simulation, OptionalPart(package, lacks, is_guarded=use == "guarded", may_work=may_work))
+            return Judged(simulation, OptionalPart(lacks, is_guarded=use == "guarded", may_work=may_work))
         # Its host may be a program outside the environment.
-        return Judged(self._engine.simulate(replace(simulation.analysis.scenario, certain=False)))
+        return Judged(self._engine.simulate(replace(simulation.scenario, certain=False)))
+
+    def package_of(self, binary: Binary) -> InstalledPackage | None:
+        return self.records.owner(binary.member.path) or self.records.owner(binary.real_path)
 
     def _is_nowhere(self, name: str) -> bool:
         return self.records.is_gone(name) and not self._suppliers.has_library(name)
@@ -115,7 +118,7 @@ class Roles:
 
     def _under_its_host(self, binary: Binary, simulation: Simulation, package: InstalledPackage | None) -> Simulation:
         """A library that no package vouches for may leave a runtime or an interpreter to its caller, and no more."""
-        scenario, lacks = simulation.analysis.scenario, Lacks.of(simulation.analysis)
+        scenario, lacks = simulation.scenario, Lacks.of(simulation.analysis)
         is_plugin = scenario.installed_as == "plug-in"
         is_trusted = is_plugin or scenario.is_packaged
         by_symbols = is_trusted or all(is_left_to_caller(simulation.analysis, fact) for fact in lacks.symbols)

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from auditor.elf.file import ElfFile
 from auditor.elf.symbols import Reference
-from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.facts.analysis import Analysis
 from auditor.inputs.containers.contents import Binary, by_name
 from auditor.inputs.environments.lacks import Lacks

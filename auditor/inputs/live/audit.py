@@ -9,8 +9,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from auditor.config.variables import only, parse_variables
-from auditor.engine.batch import Batch, Simulation
+from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.errors import TargetError, UsageError
 from auditor.facts.analysis import Analysis
 from auditor.facts.base import Evidence, Fact

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from auditor.elf.file import ElfFile
-from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.errors import UsageError
 from auditor.facts.analysis import Analysis
 from auditor.facts.failures import failed_loads
@@ -116,12 +116,12 @@ class ImportSimulator:
     def simulate(self, modules: Sequence[str]) -> Simulation:
         """Simulate imports, and scripts among them. Where a mode is unknown, global is the alternative to local."""
         importer, simulation = self._settle(modules)
-        alternatives = simulation.alternatives | self._if_branches_are_taken(modules, importer.process)
-        if lines := [each.source for each in simulation.analysis.scenario.unread if each.what == "mode"]:
+        alternatives = self._if_branches_are_taken(modules, importer.process)
+        if lines := [each.source for each in simulation.scenario.unread if each.what == "mode"]:
             proviso = f"This happens if the flags at {lines[0]} hold RTLD_GLOBAL."
             others = self._settle(modules, unknown_is_global=True)[1].variants
             alternatives |= {f"{proviso} {more}".strip(): analysis for more, analysis in others.items()}
-        return replace(simulation, alternatives=alternatives)
+        return simulation.with_alternatives(alternatives)
 
     def _if_branches_are_taken(self, names: Sequence[str], process: Process) -> dict[str, Analysis]:
         """The process in which all of a script's undecided imports run. Being only possible, it cannot fail a gate."""
@@ -184,7 +184,7 @@ class ImportSimulator:
         self, simulation: Simulation, steps: list[Step], unreached: dict[int, Module], failed: Container[Load]
     ) -> Simulation:
         """Mark the submodules that would fail, where their project imports them and is never ready for that."""
-        scenario = simulation.analysis.scenario
+        scenario = simulation.scenario
         demanded = {
             step
             for position, project in unreached.items()

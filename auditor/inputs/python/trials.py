@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Simulation
 from auditor.engine.engine import Engine
+from auditor.engine.simulation import Simulation
 from auditor.facts.audit import FailedImportFact
 from auditor.facts.base import Evidence
 from auditor.inputs.python.simulator import ImportSimulator
@@ -58,7 +58,7 @@ class Trial(NamedTuple):
     @property
     def targets(self) -> list[str]:
         """What findings call its processes."""
-        return [name_of_order(self.order), *(each.analysis.scenario.name for each in self.simulations)]
+        return [name_of_order(self.order), *(each.scenario.name for each in self.simulations)]
 
 
 class Imported(NamedTuple):
@@ -118,11 +118,11 @@ class Running:
         children = [each for each in replayed.processes if each not in own and not each.is_plain]
         simulations = [each.simulation for each in (*own, *children)]
         if own and plug_ins and not run.status:
-            scenario = simulations[0].analysis.scenario
+            scenario = simulations[0].scenario
             with_plug_ins = replace(scenario, steps=(*scenario.steps, *plug_ins))
             simulations[0] = self._engine.without_variables().simulate(with_plug_ins)
         if own and alternatives:
-            simulations[0] = replace(simulations[0], alternatives=simulations[0].alternatives | alternatives)
+            simulations[0] = simulations[0].with_alternatives(alternatives)
         return Trial(order, simulations, _failure(order, run.status, run.is_overdue, text), replayed.errors)
 
 

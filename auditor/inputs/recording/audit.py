@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from auditor.config.keywords import Path
 from auditor.config.variables import only
 from auditor.elf.image import ElfError
-from auditor.engine.batch import Batch, Simulation
+from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
 from auditor.engine.memory import garbage_collection_paused
+from auditor.engine.simulation import Simulation
 from auditor.errors import TargetError, UsageError
 from auditor.inputs.recording.command import CommandRun, Launch, run_traced
 from auditor.inputs.recording.completeness import differences, unaudited, unexplained, unseen

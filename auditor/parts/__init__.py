@@ -1,0 +1,1 @@
+"""Audit environments, images and cores each by itself, here or on an executor, and merge their reports."""
