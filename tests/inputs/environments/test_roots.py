@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 
 from auditor import audit
-from auditor.engine.engine import Engine
-from auditor.inputs.targets import simulate_targets
 from tests.inputs.environments.prefixes import Prefix, levels
 from tests.support.build import Builder
 from tests.support.system import System
@@ -60,26 +58,22 @@ def test_dpkg_tells_an_optional_plugin_from_a_broken_one(root):
     assert levels(audit(root.root)) == [("library-missing", "error")]
 
 
-def test_the_batch_says_which_environment_each_process_is_in(root, prefix, venv, build):
+def test_each_environment_has_a_row_that_counts_all_below_it(root, prefix, venv, build):
     prefix.program("bin/solver")
     Prefix(prefix.root / "envs/empty")
     Prefix(root.root / "opt/conda").program("bin/inner")
     shutil.rmtree(venv.folder / "bin")
     venv.extension("core", suffix=".so")
     build.program("envs/loose")
-    batch = simulate_targets(Engine.of({}), [str(top := build.root / "envs")])
-    members = {
-        (environment.kind, os.path.relpath(environment.name, top)): [
-            Path(each.analysis.scenario.name).name for each in processes
-        ]
-        for environment, processes in batch.by_environment().items()
-    }
-    assert members == {
-        ("conda", "physics"): ["solver"],
-        ("conda", "physics/envs/empty"): [],
-        ("venv", "venv"): ["core.so"],
-        ("system", "images/root"): ["tool"],
-        ("conda", "images/root/opt/conda"): ["inner"],
+    report = audit(top := build.root / "envs")
+    rows = {os.path.relpath(row.target, top): (row.environment, row.process_count) for row in report.inventory}
+    assert rows == {
+        ".": (None, 5),
+        "physics": ("conda", 1),
+        "physics/envs/empty": ("conda", 0),
+        "venv": ("venv", 1),
+        "images/root": ("system", 2),
+        "images/root/opt/conda": ("conda", 1),
     }
 
 
