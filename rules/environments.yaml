@@ -80,7 +80,11 @@ rules:
     forbid: {fact: optional-part}
     message: "{package} has {name:an optional part|optional parts} that cannot load, for want of {lacks}: {name}."
     consequence: The rest of {package} works.
-    fix: "If you use {name:it|one of them}, install what it lacks: {lacks:all}."
+    fix:
+      - if: {lacks_only_a_path: false}
+        say: "If you use {name:it|one of them}, install what it lacks: {lacks:all}."
+      - if: {lacks_only_a_path: true}
+        say: "The environment has {lacks}, but not on the search path of {name}. If you need that, set LD_LIBRARY_PATH."
     examples:
       fires: [[{fact: optional-part, package: PyQt5-Qt5, name: libqsqlodbc.so, lacks: libodbc.so.2}]]
       passes: [[{fact: process}]]

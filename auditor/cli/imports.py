@@ -6,7 +6,7 @@ import click
 
 from auditor.cli.output import deliver
 from auditor.cli.progress import with_progress
-from auditor.cli.shared import environment_options, given, load_options, policy_options, python_option, report_options
+from auditor.cli.shared import environment_options, given, host_options, policy_options, python_option, report_options
 
 
 @click.command("imports")
@@ -18,7 +18,7 @@ from auditor.cli.shared import environment_options, given, load_options, policy_
 @click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each run.  [default: 120]"
 )
-@load_options
+@host_options
 @environment_options
 @policy_options
 @report_options

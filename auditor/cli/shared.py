@@ -70,11 +70,14 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-load_options = _together(
+host_options = _together(
     click.option("--load", multiple=True, metavar="[MODE:]PATH", help="Open a library: local, global or deepbind."),
     click.option("--host", metavar="PROGRAM", help="The program that opens the targets or loads."),
-    click.option("--scenario", metavar="FILE", help="Take the host, environment and loads from a YAML file."),
     click.option("--sysroot", metavar="DIR|IMAGE", help="Resolve inside a container's image or root, or a cross root."),
+)
+load_options = _together(
+    host_options,
+    click.option("--scenario", metavar="FILE", help="Take the host, environment and loads from a YAML file."),
 )
 """Which process there is."""
 

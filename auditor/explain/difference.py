@@ -99,7 +99,8 @@ class _Side:
             for index, finding in enumerate(findings)
             for place, fault in enumerate(self._faults(finding, only_labels))
         }
-        new = {index for index, _ in ours.keys() - theirs.accepted(ours)}
+        shared, _ = theirs.spend_on(ours)
+        new = {index for index, _ in ours.keys() - shared}
         explained = {symbol for finding in other._report.findings for symbol in finding.explains or ()}
         return tuple(
             finding

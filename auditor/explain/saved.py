@@ -10,6 +10,7 @@ from auditor.engine.inventory import columns_of
 from auditor.errors import DocumentError, UsageError
 from auditor.model import SEVERITIES, Report, Source, Summary, Unaudited, as_json, failing_levels, worst
 from auditor.model.inventory import summed_up
+from auditor.policy.fingerprints import with_distinct_fingerprints
 from auditor.storage.jsonfile import read_json
 from auditor.text.printable import decoded
 
@@ -38,8 +39,8 @@ def read_report(path: str) -> Report:
 
 def _flaw(report: Report) -> str | None:
     """What shows that a file of the right shape has been edited or damaged."""
-    if not all(finding.targets for finding in report.findings):
-        return "a finding has no targets"
+    if not all(finding.targets and finding.occurrences for finding in report.findings):
+        return "a finding has no targets or no occurrences"
     if not all(runtime.paths for process in report.processes for runtime in process.runtimes):
         return "a runtime has no paths"
     if worst([report.verdict, *(row.verdict for row in report.inventory)]) != report.verdict:
@@ -65,7 +66,7 @@ def _merged(parts: list[Report]) -> Report:
     uses = Counter(row.target for part in parts for row in part.inventory)
     parts = [_told_apart(part) if any(uses[row.target] > 1 for row in part.inventory) else part for part in parts]
     found = (finding for part in parts for finding in part.findings)
-    findings = tuple(sorted(found, key=lambda finding: SEVERITIES.index(finding.severity)))
+    findings = tuple(with_distinct_fingerprints(sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))))
     return Report(
         fail_on=min((part.fail_on for part in parts), key=lambda level: len(failing_levels(level))),
         sources=tuple(source for part in parts for source in part.sources),

@@ -15,6 +15,7 @@ from auditor.model.scenario import Load, Scenario
 from auditor.text.globs import words
 
 OUTSIDE_SYSROOT = "not inside the sysroot; name it as the shell sees it"
+_PYTHON_SOURCE = "Python source, and not an ELF file; audit its imports with `linkaudit imports {}`"
 _SCRIPT = "a script, and only a run shows what it starts; audit that with `linkaudit record -- {}`"
 
 
@@ -61,6 +62,8 @@ class NamedInputs:
         try:
             self._machine.platform_of(path)
         except TargetError as error:
+            if given.endswith(".py") and self._machine.root.is_file(path):
+                raise TargetError(given, _PYTHON_SOURCE.format(shlex.quote(given))) from None
             if not self._is_script(path):
                 raise TargetError(given, error.cause) from None
             if not self.hosts.started_by(path):

@@ -226,6 +226,8 @@ class Run(Struct, frozen=True, kw_only=True):
     expect: dict[str, str] = {}
     rule_files: dict[str, str] = {}
     """The user's rule files, each with a hash of what it says."""
+    python: str | None = None
+    """For ``imports``, the interpreter that was chosen for the user, who named none."""
 
 
 class ListedRuntime(Struct, frozen=True, kw_only=True):

@@ -13,7 +13,8 @@ from auditor.engine.ownership import Ownership
 from auditor.inputs.targets import Part
 from auditor.model import SEVERITIES, Report, Summary
 from auditor.model.scenario import Environment, Scenario
-from auditor.policy.findings import Tally, with_distinct_fingerprints
+from auditor.policy.findings import Tally
+from auditor.policy.fingerprints import with_distinct_fingerprints
 
 
 class Outcome(Struct, frozen=True):

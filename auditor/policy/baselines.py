@@ -35,7 +35,7 @@ class Baseline:
     def __bool__(self) -> bool:
         return bool(self._counts or self.broad_fingerprints)
 
-    def accepted(self, faults: Mapping[K, tuple[Occurrence, str]]) -> tuple[set[K], Counter[Entry]]:
+    def spend_on(self, faults: Mapping[K, tuple[Occurrence, str]]) -> tuple[set[K], Counter[Entry]]:
         """The keys of the faults that have an entry, and the entries that they use up.
 
         Each fault comes with the path of the named folder that it is in.

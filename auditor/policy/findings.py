@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterator, Sequence
 from operator import attrgetter
 
 from msgspec import Struct
@@ -15,7 +15,7 @@ from auditor.facts.expectations import ExpectationFact
 from auditor.model import SEVERITIES, Finding, Occurrence
 from auditor.model.scenario import Scenario
 from auditor.policy.baselines import Baseline, Entry
-from auditor.policy.fingerprints import fingerprint
+from auditor.policy.fingerprints import with_distinct_fingerprints
 from auditor.policy.ignores import Ignores, PackagesOf
 from auditor.policy.matches import MOST_CHAINS, Cause, Match, find_matches
 from auditor.policy.selection import RuleSelection
@@ -122,7 +122,7 @@ class Findings:
         """The matches whose every fault is in the baseline, and the entries that are used up."""
         matches = list(self._not_ignored()) if baseline else []
         faults = {key: (fault, match.scenario.folder) for match in matches for key, fault in match.faults.items()}
-        accepted, spent = baseline.accepted(faults)
+        accepted, spent = baseline.spend_on(faults)
         return {match for match in matches if accepted.issuperset(match.faults)}, spent
 
     def _hides(self, replacing: Match, match: Match, accepted: set[Match], baseline: Baseline) -> bool:
@@ -200,12 +200,3 @@ def _symbols(matches: list[Match]) -> tuple[str, ...]:
 def _longest(chains: list[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
     """Without the chains that are the start of another."""
     return tuple(chain for chain in chains if not any(chain == other[: len(chain)] != other for other in chains))
-
-
-def with_distinct_fingerprints(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Two findings that differ only in a version number have one label, and a dashboard would take them for one."""
-    seen: Counter[str] = Counter()
-    for finding in findings:
-        own = finding.occurrences[0].fingerprint
-        yield replace(finding, fingerprint=fingerprint(f"{own} {seen[own]}")) if seen[own] else finding
-        seen[own] += 1

@@ -2,8 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
+from auditor.model import Finding
 from auditor.text.printable import printable
 
 _WHEEL_HASH = r"(?:-r\d+(?:\.\d+)*)?-[0-9a-f]{8}\b(?:\.\d+)*(?:\.dev)?"
@@ -41,3 +45,12 @@ def fingerprint(label: str) -> str:
     from hashlib import sha256
 
     return sha256(label.encode()).hexdigest()[:32]
+
+
+def with_distinct_fingerprints(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Findings that differ only in a version or an environment have one label, which a dashboard takes for one."""
+    seen: Counter[str] = Counter()
+    for finding in findings:
+        own = finding.occurrences[0].fingerprint
+        yield replace(finding, fingerprint=fingerprint(f"{own} {seen[own]}")) if seen[own] else finding
+        seen[own] += 1

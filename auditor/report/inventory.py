@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from auditor.model import InventoryRow, ListedRuntime, Report, worst
+from auditor.model import Finding, InventoryRow, ListedRuntime, Report, worst
 from auditor.report.phrases import level_counts
 
 
@@ -15,6 +15,12 @@ def rows_to_show(report: Report) -> list[InventoryRow]:
     rows = [row for row in report.inventory if not _only_holds(row, inner.get((row.source, row.target), []))]
     has_large_targets = any(row.environment or row.process_count > 1 for row in rows)
     return rows if report.is_brief or (len(rows) > 1 and has_large_targets) else []
+
+
+def only_row_of(finding: Finding, rows: Sequence[InventoryRow]) -> InventoryRow | None:
+    """The innermost folder among the rows that holds all the targets of a finding."""
+    holding = (row for row in rows if all(each.startswith(f"{row.target.rstrip('/')}/") for each in finding.targets))
+    return max(holding, key=lambda row: len(row.target), default=None)
 
 
 def _only_holds(row: InventoryRow, inner: Sequence[InventoryRow]) -> bool:

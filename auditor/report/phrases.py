@@ -25,6 +25,7 @@ from auditor.model import (
 )
 from auditor.text.printable import printable
 
+JUDGED_APART = "Each Python package was judged alone. `linkaudit imports --all --python ENV` tries them in pairs."
 _PROOF = {True: "Proven by simulation:", False: "Not proven by simulation:"}
 
 
@@ -53,8 +54,14 @@ def level_counts(summary: Summary) -> list[str]:
     return [count(number, level) for level in SEVERITIES if (number := getattr(summary, level))]
 
 
+def has_python_packages_judged_apart(report: Report) -> bool:
+    """Whether it passes several installed packages that have native code, and may still clash with each other."""
+    inside = (process.target.partition("-packages/")[2] for process in report.processes)
+    return report.passed and len({path.partition("/")[0] for path in inside if path}) > 1
+
+
 def narrowing(report: Report) -> str:
-    """The settings file, and whatever kept a finding from failing the gate. Empty for a plain audit."""
+    """The Python and the settings file, and whatever kept a finding from failing the gate. Empty for a plain audit."""
     if report.sources:
         return _how_sources_were_judged(report.sources)
     return _narrowing_of(report.run)
@@ -76,6 +83,7 @@ def _narrowing_of(run: Run | None) -> str:
     if not run:
         return ""
     parts = {
+        "Python": run.python,
         "Settings": run.settings,
         "Only these rules": ", ".join(run.selected),
         "Ignored": ", ".join(run.ignored),

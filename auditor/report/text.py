@@ -4,7 +4,7 @@ from itertools import islice
 from textwrap import shorten
 from typing import TextIO
 
-from auditor.model import Finding, ImportOrder, ImportRule, Report, ThreadBudget, Unaudited
+from auditor.model import Finding, ImportOrder, ImportRule, InventoryRow, Report, ThreadBudget, Unaudited
 from auditor.report import inventory, phrases, tables
 from auditor.report.phrases import count, some
 from auditor.report.terminal import Page
@@ -40,11 +40,14 @@ def render(report: Report, destination: TextIO, verbose: bool = False) -> str:
         _budget(page, budget)
     draw_skipped(page, report)
     findings = [finding for finding in report.findings if not finding.suppressed]
-    _findings(page, findings, name_targets=report.process_count > 1, verbose=verbose)
+    _findings(page, findings, rows, name_targets=report.process_count > 1, verbose=verbose)
     _import_orders(page, report.import_orders)
     if report.import_rules is not None:
         _import_rules(page, report.import_rules)
     draw_not_judged(page, report)
+    if phrases.has_python_packages_judged_apart(report):
+        page.line()
+        page.paragraph((phrases.JUDGED_APART, "dim"), indent=0)
     if report.plan:
         page.heading(phrases.plan_title(report.plan))
         page.section("Fix", phrases.plan_lines(report.plan), MARGIN)
@@ -73,7 +76,7 @@ def _processes(page: Page, report: Report, verbose: bool) -> None:
         page.heading(phrases.extent(report))
 
 
-def _findings(page: Page, findings: list[Finding], name_targets: bool, verbose: bool) -> None:
+def _findings(page: Page, findings: list[Finding], rows: list[InventoryRow], name_targets: bool, verbose: bool) -> None:
     """Findings after the first are shown whole only if all of them fit on a screen."""
     start = len(page)
     for finding in findings if verbose else findings[: _MOST_SUMMARISED + 1]:
@@ -85,7 +88,10 @@ def _findings(page: Page, findings: list[Finding], name_targets: bool, verbose: 
     page.heading((f"{count(len(findings) - 1, 'more finding')}, which --verbose shows in full", "dim"))
     for finding in findings[1 : _MOST_SUMMARISED + 1]:
         label = f"  {finding.severity}  {finding.rule}  "
-        summary = shorten(finding.message, max(page.width - len(label), _SHORTEST_SUMMARY), placeholder=" ...")
+        where = f"{row.target}: " if (row := inventory.only_row_of(finding, rows)) else ""
+        summary = where + shorten(
+            finding.message, max(page.width - len(label + where), _SHORTEST_SUMMARY), placeholder=" ..."
+        )
         page.line((f"  {finding.severity}", COLOURS[finding.severity]), (f"  {finding.rule}", "bold"), f"  {summary}")
 
 
@@ -125,8 +131,8 @@ def _import_orders(page: Page, orders: tuple[ImportOrder, ...]) -> None:
 def _import_rules(page: Page, rules: tuple[ImportRule, ...]) -> None:
     page.heading("Pairs")
     for rule in rules:
-        level = f"  {rule.severity:<7}  ", COLOURS[rule.severity]
-        page.line(level, tables.import_advice(rule), (f"  ({', '.join(rule.rules)})", "dim"))
+        level = "otherwise " * rule.order_helps + rule.severity, COLOURS[rule.severity]
+        page.line(f"  {tables.import_advice(rule)}  (", level, f": {', '.join(rule.rules)})")
     if not rules:
         page.paragraph(tables.NO_CONFLICTING_PAIR)
 

@@ -128,3 +128,8 @@ def test_the_api_raises_its_own_errors(call):
 
 def test_the_api_takes_bytes_and_none():
     assert audit(bytes(HEALTHY), env=None, rules=None, progress=None) == audit(HEALTHY)
+
+
+def test_python_source_points_to_imports(tmp_path):
+    (tmp_path / "train.py").write_text("import os")
+    assert "`linkaudit imports train.py`" in refusal("train.py", cwd=tmp_path)

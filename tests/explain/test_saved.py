@@ -137,3 +137,9 @@ def test_a_report_whose_keys_were_sorted_is_the_same(tmp_path):
     report = audit(TWO_OPENMP)
     (path := tmp_path / "report.json").write_text(json.dumps(json.loads(as_json(report)), sort_keys=True))
     assert as_json(read_reports(path).columns) == as_json(report.columns)
+
+
+def test_the_same_fault_in_two_saved_reports_has_two_fingerprints(tmp_path):
+    report = audit(TWO_OPENMP)
+    first, second = read_reports(saved(tmp_path / f"{name}.json", report) for name in "ab").findings
+    assert report.findings[0].fingerprint == first.fingerprint != second.fingerprint

@@ -8,6 +8,7 @@ import pytest
 
 from auditor import AuditError, audit
 from tests.inputs.environments.prefixes import Prefix
+from tests.support.command import linkaudit
 
 
 @pytest.fixture
@@ -77,3 +78,9 @@ def test_a_folder_of_empty_environments_is_no_pass(tmp_path):
     with pytest.raises(AuditError, match="nothing to audit"):
         audit(tmp_path / "envs")
     assert verdicts(audit(tmp_path / "envs/one", "envs/sound")) == ["incomplete", "passed"]
+
+
+def test_a_finding_in_brief_names_its_environment(twins):
+    for each in twins:
+        shutil.copytree("envs/loose", each / "lib/loose")
+    assert "  library-missing  second: " in linkaudit("first", "second", cwd=twins[0].parent).stdout

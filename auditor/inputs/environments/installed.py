@@ -71,6 +71,7 @@ class InstalledFiles:
                     package=package.name,
                     name=decoded(os.path.basename(binary.member.path)),
                     lacks=lacks,
+                    lacks_only_a_path=part.may_work,
                 )
             )
             yield binary, simulation, f"an optional part of {package.name} that cannot load"

@@ -39,6 +39,14 @@ class AuditedImports(NamedTuple):
 
 def audit_modules(engine: Engine, request: ImportRequest) -> AuditedImports:
     simulator, names = _checked(engine, request)
+    audited = _audit(engine, request, simulator, names)
+    if request.python or not (run := audited.report.run):
+        return audited
+    chosen = engine.machine.root.display(simulator.program)
+    return audited._replace(report=replace(audited.report, run=replace(run, python=chosen)))
+
+
+def _audit(engine: Engine, request: ImportRequest, simulator: ImportSimulator, names: Order) -> AuditedImports:
     method: Method = Reading(simulator)
     if request.run:
         folder = next((os.path.dirname(os.path.abspath(name)) for name in names if simulator.is_script(name)), "")

@@ -50,6 +50,7 @@ class ImportSimulator:
         self._engine = engine
         files, variables = Files(engine.machine.root), _variables(engine)
         self._interpreter = interpreter = find_interpreter(files, python, variables)
+        self._other_environment = "" if python else " (--python names another environment)"
         self._inputs = NamedInputs(engine)
         libraries = list(engine.machine.platform_of(interpreter.program).cache)
         for folder in filter(None, variables.get("LD_LIBRARY_PATH", "").split(":")):
@@ -93,7 +94,7 @@ class ImportSimulator:
             raise UsageError(f"{name!r} is not a module's name; give the name that follows `import`, such as sklearn")
         if finder.find(name) or name == "os.path" or name in sys.stdlib_module_names:
             return
-        raise UsageError(f"{self._interpreter.program}: {finder.describe_absent(name)}")
+        raise UsageError(f"{self._interpreter.program}: {finder.describe_absent(name)}{self._other_environment}")
 
     def imports_of_script(self, path: str) -> list[str]:
         """The modules, other than Python's and its own, that a script imports, in order."""

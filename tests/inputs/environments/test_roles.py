@@ -107,6 +107,12 @@ class TestOptionalParts:
         assert "libgpudrv.so.2 and libnetdrv.so.2: libgpu.so and libnet.so" in report.findings[0].message
         assert [each.target for each in report.skipped] == list(map(str, parts[1:]))
 
+    def test_a_library_that_is_only_off_the_search_path_is_not_to_be_installed_again(self, prefix, parts):
+        prefix.package("tool", *parts, prefix.library("lib/drivers/libgpudrv.so.2"))
+        prefix.package("test", prefix.program("libexec/gputest", needs=["libgpudrv.so.2"]), parts[0])
+        (finding,) = (each for each in audit(prefix.root).findings if each.message.startswith("test "))
+        assert finding.fix.startswith("The environment has libgpudrv.so.2, but not on the search path of gputest.")
+
     def test_not_if_no_package_has_installed_them(self, prefix, parts):
         assert levels(audit(prefix.root)) == [MISSING_LIBRARY] * 2
 

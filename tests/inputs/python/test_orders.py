@@ -106,3 +106,14 @@ def test_each_permutation_is_stood_for_exactly_once(pairs):
     assert orders[0] == tuple("abcde")
     assert len(orders) == len(set(map(arrangement, orders)))
     assert set(map(arrangement, orders)) == set(map(arrangement, permutations("abcde")))
+
+
+def test_an_environment_that_passes_points_to_the_pairs_that_it_did_not_try(env):
+    with_library(env, "old", 0, ["first"])
+    with_library(env, "new", 1, ["first", "second"])
+    alone = linkaudit(env.folder)
+    assert alone.returncode == 0
+    assert "linkaudit imports --all" in alone.stdout
+    pairs = linkaudit("imports", "--all", env={"VIRTUAL_ENV": str(env.folder), "COLUMNS": "400"}).stdout
+    assert "import new before old  (otherwise error: " in pairs
+    assert f"Python: {env.python}." in pairs
