@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any, Never, Unpack
 
 from msgspec.structs import replace
 
-from auditor.config.keywords import AuditKeywords, Ids, Ignores, Path, Paths, Variables, checked_names
+from auditor.config.keywords import AuditKeywords, Executor, Ids, Ignores, Path, Paths, Variables, checked_names
 from auditor.config.options import Progress, checked_text
 from auditor.cures import with_cures
 from auditor.engine.batch import Batch
@@ -24,8 +24,6 @@ from auditor.model.recording import Recording
 from auditor.model.repair import Repair
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from auditor.inputs.python.trials import Imported
 
 
@@ -51,7 +49,7 @@ def audit(
     cores: int | None = None,
     bindings: bool | None = None,
     jobs: int | None = None,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     settings: Path | None = None,
     progress: Progress | None = None,
     **misspelt: Never,  # Any other keyword raises AuditError, with the nearest spelling.

@@ -74,5 +74,6 @@ def test_an_editor_is_shown_every_option_and_the_other_functions_take_the_same()
     hints = get_type_hints(audit)
     parameters = inspect.signature(audit).parameters.values()
     shown = {each.name: hints[each.name] for each in parameters if each.kind is each.KEYWORD_ONLY}
+    assert shown.pop("executor")  # Only audit() has parts to send away.
     assert shown == get_type_hints(AuditKeywords)
     assert set(shown) == {*Options.__struct_fields__, "settings", "progress"}

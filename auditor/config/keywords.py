@@ -1,8 +1,8 @@
 """The keywords of the public functions, in all the forms that a caller may give them."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypedDict
 
 from auditor.config.options import Progress, checked_text
 from auditor.errors import UsageError
@@ -14,6 +14,12 @@ Ids = str | Sequence[str]
 Ignores = str | Sequence[str | Mapping[str, str]]
 """Each is a rule's id, or a mapping with ``rule``, ``reason`` and perhaps ``library`` or ``package``."""
 Variables = Mapping[str, Path | int]
+
+
+class Executor(Protocol):
+    """As in ``concurrent.futures``, which is not imported, since that would slow every audit."""
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Any: ...
 
 
 class AuditKeywords(TypedDict, total=False):

@@ -4,11 +4,11 @@ import os
 import pickle
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor
 from contextlib import chdir, contextmanager
 from typing import Any, NamedTuple
 
 from auditor import __version__
+from auditor.config.keywords import Executor
 from auditor.engine.engine import Engine
 from auditor.engine.memory import garbage_collection_paused
 from auditor.errors import AuditError, UsageError

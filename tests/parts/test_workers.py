@@ -4,6 +4,7 @@ import glob
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
@@ -105,10 +106,11 @@ def test_a_dask_cluster_audits_a_fleet_as_the_caller_would(site, tmp_path, monke
     from distributed import Client
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(site / "envs/sound/lib"))
-    with Client(n_workers=2, threads_per_worker=2, dashboard_address=None, host="127.0.0.1") as client:
+    # Starting a local cluster also sets OMP_NUM_THREADS and others in this process.
+    with mock.patch.dict(os.environ, LD_LIBRARY_PATH=str(site / "envs/sound/lib")):
+        client = Client(n_workers=2, threads_per_worker=2, dashboard_address=None, host="127.0.0.1")
+    with client:
         monkeypatch.chdir(site)
-        monkeypatch.delenv("LD_LIBRARY_PATH")
         report = audit(FLEET, executor=client.get_executor(pure=False))
         tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
         afterwards = client.run(lambda: (os.getcwd(), os.environ["LD_LIBRARY_PATH"]))

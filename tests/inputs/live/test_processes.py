@@ -170,7 +170,7 @@ def test_libraries_that_were_never_in_a_folder(build):
     script = """if True:
         import ctypes, os, sys
         for path in sys.argv[1:]:
-            os.write(descriptor := os.memfd_create("plug-in"), open(path, "rb").read())
+            os.write(descriptor := ctypes.CDLL(None).memfd_create(b"plug-in", 0), open(path, "rb").read())
             ctypes.CDLL(f"/proc/self/fd/{descriptor}", os.RTLD_GLOBAL)
         input("ready\\n")"""
     files = build.library("a.so", defines=["work"], soname=None), build.library("b.so", calls=["work"], soname=None)
