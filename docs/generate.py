@@ -1,4 +1,4 @@
-"""Make the files that follow from the code and the YAML: the rule and fact references, and the JSON Schemas.
+"""Make the files that follow from the code and the YAML: the references, the JSON Schemas and the parsed rules.
 
 Run ``python docs/generate.py`` after changing a rule, a fact or a stored format. A test fails until you do.
 """
@@ -20,6 +20,7 @@ from auditor.policy.released_fields import RELEASED, accepted_fields
 from auditor.policy.rulebook import Rulebook
 from auditor.report.phrases import COMMAND_PREFIX
 from auditor.report.rules import sections
+from auditor.storage.yamlfile import YamlFile
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 _NOTICE = "<!-- Made by docs/generate.py from %s. Do not edit. -->\n"
@@ -30,10 +31,18 @@ def generated() -> dict[str, str]:
     return {
         "docs/rules.md": _rule_reference(),
         "docs/facts.md": _fact_reference(),
+        "auditor/catalog/parsed_rules.json": _parsed_rules(),
         "auditor/schemas/report.schema.json": _dump(_report_schema()),
         "auditor/schemas/rules.schema.json": _dump(_rules_schema()),
         "auditor/schemas/scenario.schema.json": _dump(_lenient(_schema(ScenarioFile))),
     }
+
+
+def _parsed_rules() -> str:
+    """One line for each built-in file."""
+    files = (YamlFile(str(path)) for path in sorted(REPOSITORY.glob("rules/**/*.yaml")))
+    lines = (f'"{each.content_key}": {msgspec.json.encode(each.data).decode()}' for each in files)
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def _rule_reference() -> str:

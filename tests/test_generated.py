@@ -1,13 +1,14 @@
 """The references and schemas are current, and the schemas describe the real files."""
 
 import json
+import shutil
 
 import jsonschema
 import pytest
 import yaml
 
 from docs.generate import generated
-from tests.support.command import REPOSITORY, SAMPLES, json_of, linkaudit
+from tests.support.command import REPOSITORY, SAMPLES, TWO_OPENMP, json_of, linkaudit
 
 
 def validator(name):
@@ -45,3 +46,10 @@ def test_scenarios_fit_their_schema():
     scenarios = validator("scenario")
     scenarios.validate(yaml.safe_load((REPOSITORY / "tests/robustness/version1/scenario.yaml").read_text()))
     assert not scenarios.is_valid({"version": 1, "lodas": []})
+
+
+def test_a_built_in_file_that_is_edited_is_read_as_it_now_is(tmp_path):
+    shutil.copytree(REPOSITORY / "auditor", tmp_path / "auditor")
+    rules = shutil.copytree(REPOSITORY / "rules", tmp_path / "rules") / "openmp.yaml"
+    rules.write_text(rules.read_text().replace("two OpenMP runtimes", "TWO OpenMP runtimes"))
+    assert "TWO OpenMP runtimes" in json_of(TWO_OPENMP, cwd=tmp_path)["findings"][0]["message"]

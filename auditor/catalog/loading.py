@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
-from msgspec import field
+from msgspec import Raw, field, json
 
 from auditor.catalog.base import ID_PATTERN, Entry, check_pattern
 from auditor.catalog.cures import Installer, PackageCure
@@ -20,6 +20,7 @@ from auditor.catalog.supplies import Supply
 from auditor.config.variables import LOADER_VARIABLES
 from auditor.errors import DocumentError
 from auditor.model import Severity
+from auditor.storage.reading import read_bytes
 from auditor.storage.validation import Invalid, Place
 from auditor.storage.yamlfile import YamlFile
 from auditor.text.spelling import nearest, unknown
@@ -27,6 +28,8 @@ from auditor.text.spelling import nearest, unknown
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 BUILT_IN = next(filter(os.path.isdir, (f"{_PACKAGE}/rules", f"{os.path.dirname(_PACKAGE)}/rules")))
 """Inside the package once installed, and beside it in a checkout."""
+PARSED_AHEAD = f"{_PACKAGE}/catalog/parsed_rules.json"
+"""Made by docs/generate.py."""
 
 
 class RuleFile(Entry, frozen=True):
@@ -155,8 +158,14 @@ def _listed(folder: str) -> list[str]:
 
 
 def _read(path: str) -> tuple[YamlFile, RuleFile]:
-    source = YamlFile(path)
+    source = YamlFile(path, _parsed_ahead() if path.startswith(f"{BUILT_IN}/") else None)
     return source, source.as_record(RuleFile)
+
+
+@cache
+def _parsed_ahead() -> dict[str, Raw]:
+    """Parsing the built-in files would be a fifth of a small audit. One that has been edited is not found here."""
+    return json.decode(read_bytes(PARSED_AHEAD), type=dict[str, Raw])
 
 
 def _check_patterns(source: YamlFile, content: RuleFile) -> None:

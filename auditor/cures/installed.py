@@ -2,15 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from email.parser import BytesHeaderParser
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, json
 
 from auditor.cures.case import Case
-from auditor.engine.owners.pip import normal_name, sites
+from auditor.engine.owners.pip import normal_name, requirement_lines, sites
 from auditor.engine.owners.records import Records, folders_above
 from auditor.model import Owner
 from auditor.text.printable import as_file_name
@@ -84,19 +83,24 @@ class Installed:
         names = sorted(self.records.listed(site, suffix=".dist-info"))
         return {normal_name(name.partition("-")[0]): f"{site}/{name}" for name in names}
 
-    def broken_requirements(self, owner: Owner) -> Iterator[tuple["Requirement", str | None]]:
-        """What a wheel requires and does not get, each with the version that is installed instead."""
+    def broken_requirements(
+        self, owner: Owner, is_relevant: Callable[[str], bool]
+    ) -> Iterator[tuple["Requirement", str | None]]:
+        """What a wheel requires and does not get, each with the version that is installed instead.
+
+        Only the projects whose names are relevant count, and most often that saves importing a parser.
+        """
+        lines = [line for line, name in requirement_lines(os.fsdecode(self.metadata(owner))) if is_relevant(name)]
+        if not lines or not (folder := self.record_of(owner)):
+            return
         from packaging.requirements import Requirement
 
-        if not (folder := self.record_of(owner)):
-            return
         site = os.path.dirname(folder)
         installed, found = self.distributions(site), _SITE_IN_PREFIX.fullmatch(site)
         python = {"python_version": found[2], "python_full_version": f"{found[2]}.0"} if found else {}
-        headers = BytesHeaderParser().parsebytes(self.metadata(owner).partition(b"\n\n")[0])
-        for line in headers.get_all("Requires-Dist") or ():
+        for line in lines:
             with suppress(ValueError):
-                requirement = Requirement(str(line))
+                requirement = Requirement(line)
                 if requirement.marker and not requirement.marker.evaluate({"extra": "", **python}):
                     continue
                 other = os.path.basename(installed.get(normal_name(requirement.name), ""))

@@ -63,13 +63,18 @@ def _requirement_broken(installed: Installed) -> Iterator[Subject]:
     for owner in (each for each in case.finding.owners if each.manager == "conda" and case.missing):
         yield from (Subject(owner, {"wanted": name, "other": name}) for name in installed.absent_dependencies(owner))
     owners = {normal_name(each.package): each for each in case.finding.owners if each.manager == "pip"}
+
+    def has_library(project: str) -> bool:
+        words = re.findall(r"[a-z]{3,}", project.lower())
+        return any(word in name.lower() for word in words for name in case.missing)
+
     for owner in owners.values():
-        broken = list(installed.broken_requirements(owner))
+        broken = list(
+            installed.broken_requirements(owner, lambda name: normal_name(name) in owners or has_library(name))
+        )
         broken.sort(key=lambda each: normal_name(each[0].name) not in owners)
         for requirement, version in broken:
-            words = re.findall(r"[a-z]{3,}", requirement.name.lower())
-            has_library = any(word in name.lower() for word in words for name in case.missing)
-            if has_library or (version and normal_name(requirement.name) in owners):
+            if version or has_library(requirement.name):
                 wanted = f"{requirement.name}{requirement.specifier}"
                 yield Subject(owner, {"wanted": wanted, "other": requirement.name, "other_version": version or ""})
 

@@ -1,53 +1,40 @@
-"""Read YAML strictly: no duplicate keys, no empty values, and bounded nesting and aliases.
+"""Read a YAML file as a typed record, with errors that name the line."""
 
-Every scalar stays text until the record's type says otherwise, so ``no`` and ``1.10`` keep their spelling.
-"""
-
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
-import yaml
+from msgspec import Raw, json
 
-from auditor.errors import DocumentError
 from auditor.storage.reading import read_bytes
-from auditor.storage.validation import Invalid, Place, convert
+from auditor.storage.validation import Invalid, convert
+
+if TYPE_CHECKING:
+    from auditor.storage.yamlparser import ParsedYaml
 
 T = TypeVar("T")
 
-MAX_DEPTH = 40
-MAX_VALUES = 500_000
-"""Counted with aliases expanded."""
-
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-
 
 class YamlFile:
-    """A parsed YAML file that remembers the line of each value."""
+    """``parsed_ahead`` has the data of some files as JSON, by `content_key`. Those need no parser unless they fail."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, parsed_ahead: Mapping[str, Raw] | None = None) -> None:
         self.path = path
-        self._lines: dict[Place, int] = {}
-        self._anchors: dict[str, tuple[object, int, int]] = {}
-        self._values = 0
-        self._deepest = 0
-        self._parser: Any = _LOADER(read_bytes(path))
-        try:
-            with self.checking():
-                self._data = self._document()
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise DocumentError(
-                f"{path}:{line}: not valid YAML: {error.problem} {error.context or ''}".strip()
-            ) from None
-        except yaml.reader.ReaderError as error:
-            raise DocumentError(f"{path}: not UTF-8 text: {error.reason} at byte {error.position}") from None
+        self._content = read_bytes(path)
+        known = parsed_ahead and parsed_ahead.get(self.content_key)
+        self.data: object = json.decode(known) if known else self._parsed.data
+
+    @property
+    def content_key(self) -> str:
+        """It changes when the file is edited."""
+        return f"{len(self._content)}-{zlib.crc32(self._content):08x}"
 
     def as_record(self, shape: type[T]) -> T:
         """The whole file as a ``shape``."""
         with self.checking():
-            return convert(self._data, shape)
+            return convert(self.data, shape)
 
     @contextmanager
     def checking(self, *within: str | int) -> Iterator[None]:
@@ -55,70 +42,11 @@ class YamlFile:
         try:
             yield
         except Invalid as error:
-            error.place = place = (*within, *error.place)
-            while place and place not in self._lines:
-                place = place[:-1]
-            raise DocumentError(f"{self.path}:{self._lines.get(place, 1)}: {error}") from None
+            error.place = (*within, *error.place)
+            raise self._parsed.with_line(error) from None
 
-    def _document(self) -> object:
-        next_event: Callable[[], Any] = self._parser.get_event
-        next_event()
-        if isinstance(next_event(), yaml.StreamEndEvent):
-            raise Invalid((), "the file is empty")
-        data = self._value(next_event(), ())
-        next_event()
-        while isinstance(next_event(), yaml.DocumentStartEvent):
-            event: Any = next_event()
-            if getattr(event, "value", None) != "":
-                self._lines[()] = event.start_mark.line + 1
-                raise Invalid((), "a second YAML document starts here; merge the two, or use two files")
-            next_event()
-        return data
+    @cached_property
+    def _parsed(self) -> "ParsedYaml":
+        from auditor.storage.yamlparser import ParsedYaml
 
-    def _value(self, event: Any, place: Place) -> object:
-        self._lines.setdefault(place, event.start_mark.line + 1)
-        kind = type(event)
-        if kind is yaml.AliasEvent:
-            if event.anchor not in self._anchors:
-                raise Invalid(place, f"the alias *{event.anchor} has no finished anchor before it")
-            value, size, height = self._anchors[event.anchor]
-            self._count(place, size, height)
-            return value
-        before = self._values
-        self._count(place, 1, 0)
-        if kind is yaml.ScalarEvent:
-            value = event.value
-            if value in _NULLS and not event.style:
-                raise Invalid(place, "the value is empty; give one, or remove the key")
-        else:
-            value = self._mapping(place) if kind is yaml.MappingStartEvent else self._list(place)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._values - before, self._deepest - len(place)
-        return value
-
-    def _count(self, place: Place, size: int, height: int) -> None:
-        self._values += size
-        self._deepest = max(self._deepest, len(place) + height)
-        if self._values > MAX_VALUES:
-            raise Invalid(place, f"more than the limit of {MAX_VALUES:,} values, with aliases expanded")
-        if self._deepest > MAX_DEPTH:
-            raise Invalid(place[:3], f"nested deeper than the limit of {MAX_DEPTH} levels")
-
-    def _list(self, place: Place) -> list[object]:
-        items: list[object] = []
-        while type(event := self._parser.get_event()) is not yaml.SequenceEndEvent:
-            items.append(self._value(event, (*place, len(items))))
-        return items
-
-    def _mapping(self, place: Place) -> dict[str, object]:
-        entries: dict[str, object] = {}
-        while type(key := self._parser.get_event()) is not yaml.MappingEndEvent:
-            line = key.start_mark.line + 1
-            if type(key) is not yaml.ScalarEvent:
-                raise Invalid(place, "a key must be plain text; put quotes around text that starts with a brace")
-            inner = (*place, key.value)
-            self._lines[inner] = line
-            if key.value in entries:
-                raise Invalid(inner, "this key is given twice")
-            entries[key.value] = self._value(self._parser.get_event(), inner)
-        return entries
+        return ParsedYaml(self.path, self._content)

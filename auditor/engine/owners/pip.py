@@ -9,7 +9,8 @@ from auditor.engine.owners.records import Records, folders_above, likeliest_firs
 from auditor.model import Owner
 from auditor.text.printable import decoded
 
-_REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra\b)", re.MULTILINE)
+_REQUIREMENT = re.compile(r"^Requires-Dist: *(([\w.-]+)[^\r\n]*)", re.MULTILINE)
+_EXTRA = re.compile(r";.*\bextra\b")
 OTHER_MANAGERS = (b"conda", b"debian", b"dpkg", b"rpm")
 """Their packages may hold a RECORD too, and say so in INSTALLER."""
 
@@ -57,9 +58,15 @@ def normal_name(distribution: str) -> str:
     return re.sub(r"[-_.]+", "_", distribution).lower()
 
 
+def requirement_lines(metadata: str) -> list[tuple[str, str]]:
+    """Each requirement in a ``METADATA`` file, with the name that it starts with."""
+    return _REQUIREMENT.findall(metadata.partition("\n\n")[0])
+
+
 def required_projects(metadata: str) -> tuple[str, ...]:
     """The normal names of what a ``METADATA`` file requires, without the extras."""
-    return tuple(dict.fromkeys(map(normal_name, _REQUIREMENT.findall(metadata.partition("\n\n")[0]))))
+    names = (name for line, name in requirement_lines(metadata) if not _EXTRA.search(line))
+    return tuple(dict.fromkeys(map(normal_name, names)))
 
 
 def sites(path: str, records: Records) -> Iterator[str]:

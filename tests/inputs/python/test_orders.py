@@ -114,6 +114,6 @@ def test_an_environment_that_passes_points_to_the_pairs_that_it_did_not_try(env)
     alone = linkaudit(env.folder)
     assert alone.returncode == 0
     assert "linkaudit imports --all" in alone.stdout
-    pairs = linkaudit("imports", "old", "new", "--all", env={"VIRTUAL_ENV": str(env.folder), "COLUMNS": "400"}).stdout
+    pairs = linkaudit("imports", "old", "new", "--all", env={"VIRTUAL_ENV": str(env.folder)}).stdout
     assert "import new before old  (otherwise error: " in pairs
-    assert f"Python: {env.python}." in pairs
+    assert f"Python:{env.python}" in "".join(pairs.split())
