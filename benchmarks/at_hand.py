@@ -26,6 +26,8 @@ def rows(scratch: Path) -> Iterator[Row]:
         )
     (wheel,) = fetched("torch-wheels").glob("torchaudio-*")
     yield "torchaudio wheel, `--into`", [LINKAUDIT, wheel, "--into", fetched("stack")], {}
+    (wheel,) = fetched("wheels").glob("scipy-*")
+    yield "scipy wheel, `--into`", [LINKAUDIT, wheel, "--into", fetched("stack")], {}
 
 
 def _process_rows(scratch: Path) -> Iterator[Row]:

@@ -4,22 +4,27 @@ Words choose the rows whose names hold them. Inputs and peers are fetched or bui
 """
 
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from auditor.engine.engine import Engine
-from auditor.inputs.python.simulator import ImportSimulator
-from benchmarks import at_hand, synthetic
+from benchmarks import at_hand, fleet, synthetic
 from benchmarks.timing import LINKAUDIT, Command, Row, side_by_side
 from tests.support.command import HEALTHY, MASKED
 from tests.support.real import ROOT, fetched
 
-API = (sys.executable, "-c", "import auditor, sys; auditor.audit(sys.argv[1])")
+API = (sys.executable, "-c", "import auditor, sys; auditor.audit(sys.argv[1], jobs=0)")
 ROUNDS = 11
 THREADPOOLCTL = "import torch, sklearn, threadpoolctl; threadpoolctl.threadpool_info()"
+NATIVE_MODULES = """
+import sys
+from auditor.engine.engine import Engine
+from auditor.inputs.python.simulator import ImportSimulator
+print(*ImportSimulator(Engine.of({}), sys.argv[1]).distributions.native_modules())
+"""
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -45,7 +50,7 @@ def rows(scratch: Path) -> Iterator[Row]:
         [LINKAUDIT, mxnet, "--bindings", "--format", "json"],
         {"`LD_DEBUG=bindings ldd -r`": _bindings(mxnet)},
     )
-    yield "site-packages", [LINKAUDIT, site], _ldd_on_each(site)
+    yield "site-packages", [LINKAUDIT, site], _ldd_on_each(site) | {"`--jobs 1`": [LINKAUDIT, site, "--jobs", "1"]}
     yield "site-packages, API", [*API, site], {}
     yield "site-packages, HTML", [LINKAUDIT, site, "--format", "html"], {}
     for name in ("scipy", "scikit_learn", "mxnet"):
@@ -55,6 +60,7 @@ def rows(scratch: Path) -> Iterator[Row]:
     imports = [LINKAUDIT, "imports", "torch", "sklearn", "--python", stack]
     yield "`imports torch sklearn`", imports, {"a real import with threadpoolctl": importing}
     yield "`imports torch sklearn --any-order`", [*imports, "--any-order"], {}
+    yield "`imports torch sklearn --run`", [*imports, "--run"], {"a real import with threadpoolctl": importing}
     for what, folder in {"that site-packages": stack, "15 numerical packages": fetched("zoo")}.items():
         everything = [LINKAUDIT, "imports", "--all", "--python", folder]
         yield f"`imports --all`, {what}", everything, {"importing each once": _each_import(folder)}
@@ -114,7 +120,8 @@ def _ldd_on_each(folder: Path) -> dict[str, Command]:
 
 
 def _each_import(environment: Path) -> Command:
-    modules = ImportSimulator(Engine.of({}), str(environment)).distributions.native_modules()
+    """Another process lists the modules, since this one's memory would count for every command that it starts."""
+    modules = subprocess.check_output([sys.executable, "-c", NATIVE_MODULES, environment], text=True).split()
     return ["sh", "-c", 'for module; do "$0" -c "import $module"; done', environment / "bin/python", *modules]
 
 
@@ -130,7 +137,9 @@ def _bindings(path: Path) -> Command:
 def main(words: list[str]) -> None:
     print("| Work | linkaudit | Memory | Peer | Peer's time | Peer ÷ linkaudit |\n|---|--:|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
-        for name, command, peers in chain(rows(Path(scratch)), at_hand.rows(Path(scratch))):
+        for name, command, peers in chain.from_iterable(
+            each(Path(scratch)) for each in (rows, at_hand.rows, fleet.rows)
+        ):
             if words and not any(word in name for word in words):
                 continue
             ours, *theirs = side_by_side([command, *peers.values()], ROUNDS)
