@@ -27,7 +27,7 @@ from auditor.cli.shared import (
 @policy_options
 @report_options
 @jobs_option
-def command(targets: tuple[str, ...], format_: str, outputs: list[tuple[str, str]], jobs: int, **options: Any) -> int:
+def command(targets: tuple[str, ...], format_: str, outputs: list[tuple[str, str]], **options: Any) -> int:
     """Audit libraries, programs, folders, packages, container images, core dumps or running processes.
 
     Each file is its own process, as with ldd. With --load and no TARGET, there is one process that takes the loads.
@@ -35,4 +35,4 @@ def command(targets: tuple[str, ...], format_: str, outputs: list[tuple[str, str
     """
     from auditor.api import audit
 
-    return deliver(audit(*targets, jobs=jobs, progress=with_progress, **given(options)), format_, outputs)
+    return deliver(audit(*targets, progress=with_progress, **given(options)), format_, outputs)

@@ -5,7 +5,15 @@ from typing import Any
 import click
 
 from auditor.cli.output import deliver
-from auditor.cli.shared import environment_options, given, into_option, load_options, policy_options, report_options
+from auditor.cli.shared import (
+    environment_options,
+    given,
+    into_option,
+    jobs_option,
+    load_options,
+    policy_options,
+    report_options,
+)
 
 
 @click.command("diff")
@@ -16,6 +24,7 @@ from auditor.cli.shared import environment_options, given, into_option, load_opt
 @environment_options
 @policy_options
 @report_options
+@jobs_option
 def command(old: str, new: str, format_: str, outputs: list[tuple[str, str]], **options: Any) -> int:
     """Compare two builds, or two JSON reports.
 

@@ -6,7 +6,15 @@ import click
 
 from auditor.cli.output import deliver
 from auditor.cli.progress import with_progress
-from auditor.cli.shared import environment_options, given, host_options, policy_options, python_option, report_options
+from auditor.cli.shared import (
+    environment_options,
+    given,
+    host_options,
+    jobs_option,
+    policy_options,
+    python_option,
+    report_options,
+)
 
 
 @click.command("imports")
@@ -22,6 +30,7 @@ from auditor.cli.shared import environment_options, given, host_options, policy_
 @environment_options
 @policy_options
 @report_options
+@jobs_option
 def command(modules: tuple[str, ...], format_: str, outputs: list[tuple[str, str]], **options: Any) -> int:
     """Audit the process that importing Python modules would make.
 

@@ -177,5 +177,5 @@ report_options = _together(
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were given, as keywords for the API."""
-    return {name: value for name, value in options.items() if value or value == ""}
+    """The options that were given, as keywords for the API. Its default for ``jobs`` is not the command's."""
+    return {name: value for name, value in options.items() if value or value == "" or name == "jobs"}

@@ -44,7 +44,6 @@ T = TypeVar("T")
 
 _MOST_JOBS_BY_DEFAULT = 8
 """Each worker reads the common libraries again, and a shared node is not all the user's."""
-_FEWEST_TASKS_FOR_A_WORKER = 8
 
 
 class Engine(Struct, frozen=True, kw_only=True):
@@ -116,6 +115,9 @@ class Engine(Struct, frozen=True, kw_only=True):
         """The same engine, but it adds neither the shell's variables nor those of ``--env`` to a scenario."""
         return replace(self, options=replace(self.options, env={}), inherited={})
 
+    def with_jobs(self, jobs: int) -> Self:
+        return replace(self, options=replace(self.options, jobs=jobs))
+
     @property
     def input_documents(self) -> list[str]:
         """The user's files that set up this run."""
@@ -153,9 +155,9 @@ class Engine(Struct, frozen=True, kw_only=True):
         """How many processes may work at once."""
         return self.options.jobs or min(read_cores().usable, _MOST_JOBS_BY_DEFAULT)
 
-    def ahead(self, tasks: Sequence[Callable[[], T]]) -> list[T | None]:
-        """Have workers do tasks that each simulate a process, if there are enough. None is left to the caller."""
-        most = len(tasks) // _FEWEST_TASKS_FOR_A_WORKER
+    def ahead(self, tasks: Sequence[Callable[[], T]], fewest: int = 8) -> list[T | None]:
+        """Have workers do tasks, if each gets the ``fewest`` that pay for its start. None is left to the caller."""
+        most = len(tasks) // fewest
         if most < 2 or (workers := min(most, self.jobs)) < 2:
             return [None] * len(tasks)
         from auditor.engine.forks import in_forks
@@ -168,7 +170,7 @@ class Engine(Struct, frozen=True, kw_only=True):
         return Digest(simulation.outline, matches, describe(simulation.analysis, self.options.bindings))
 
     def digested(self, digest: Digest) -> Simulation:
-        return Digested(digest, self.machine, self.simulate)
+        return Digested(digest, self.machine, lambda: self.simulate(digest.outline.scenario))
 
     def report(self, batch: Batch, parts: Sequence[Tally] = ()) -> Report:
         """Judge a batch and, if the options ask for that and the audit is complete, write the baseline.

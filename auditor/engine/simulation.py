@@ -102,13 +102,13 @@ class Simulation:
 class Digested(Simulation):
     """A process that a worker has simulated and judged. It is simulated again only if more than that is needed."""
 
-    def __init__(self, digest: Digest, machine: Machine, simulate: Callable[[Scenario], Simulation]) -> None:
+    def __init__(self, digest: Digest, machine: Machine, simulate_again: Callable[[], Simulation]) -> None:
         self.digest = digest
         self.outline = digest.outline
         self.scenario = digest.outline.scenario
         self.machine = machine
-        self._simulate = simulate
+        self._simulate_again = simulate_again
 
     @cached_property
     def variants(self) -> dict[str, Analysis]:  # type: ignore[override]
-        return self._simulate(self.scenario).variants
+        return self._simulate_again().variants

@@ -35,7 +35,7 @@ def explain(
 
 def _simulate(engine: Engine, targets: Sequence[str], imports: Sequence[str], python: str | None) -> Batch:
     if not imports and python is None:
-        return simulate_targets(engine, targets)
+        return simulate_targets(engine.with_jobs(1), targets)  # Workers hand back no bindings.
     from auditor.inputs.python.audit import ImportRequest, simulate_modules
 
     if targets:

@@ -90,7 +90,7 @@ class _PartAuditor:
 
         engine = self._engine
         workers = min(engine.jobs, len(tasks))
-        each = replace(engine, progress=iter, options=replace(engine.options, jobs=engine.jobs // workers))
+        each = replace(engine.with_jobs(engine.jobs // workers), progress=iter)
         return in_forks([partial(task, each) for task in tasks], workers, engine.progress)
 
 

@@ -119,7 +119,7 @@ def _every_order(engine: Engine, simulator: ImportSimulator, method: Method, nam
     if len(orders) > MAX_ORDERS:
         limit = f"more than the limit of {MAX_ORDERS} orders that can differ"
         raise UsageError(f"these modules have {limit}; name fewer, or use --all, which works from pairs")
-    trials = alone if len(names) == 1 else list(map(method.attempt, engine.progress(orders)))
+    trials = alone if len(names) == 1 else method.attempt_each(orders)
     audited = _audited(engine, simulator, [*trials, *alone] if method.is_real and len(names) > 1 else trials)
     verdicts = tuple(_verdict(trial, pairs, audited.report, method) for trial in trials)
     return audited._replace(report=replace(audited.report, import_orders=verdicts))
@@ -147,7 +147,7 @@ def _every_pair(engine: Engine, method: Method, names: Order) -> tuple[list[Tria
     alone = [method.attempt((name,)) for name in engine.progress(names)]
     working = [trial for trial in alone if not trial.failure]
     pairs = list(may_conflict(footprints_of(working), method.is_real))
-    together = list(map(method.attempt, engine.progress(pairs)))
+    together = method.attempt_each(pairs)
     found = pair_findings(engine, alone, together)
     rules = import_rules(found)
     trials = [*alone, *(trial for trial in together if found[trial.order])]

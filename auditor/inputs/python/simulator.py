@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from auditor.elf.file import ElfFile
 from auditor.engine.engine import Engine
-from auditor.engine.simulation import Simulation
+from auditor.engine.simulation import Digest, Digested, Simulation
 from auditor.errors import UsageError
 from auditor.facts.analysis import Analysis
 from auditor.facts.failures import failed_loads
@@ -124,6 +124,20 @@ class ImportSimulator:
             alternatives |= {f"{proviso} {more}".strip(): analysis for more, analysis in others.items()}
         return simulation.with_alternatives(alternatives)
 
+    def simulate_each(self, orders: Sequence[Sequence[str]]) -> list[Simulation]:
+        """Workers share the orders. That pays only once the modules have been read, since each would read them anew."""
+        engine, simulations = self._engine, []
+
+        def digest(order: Sequence[str]) -> tuple[Digest, dict[str, str]]:
+            return engine.digest(self.simulate(order)), self._unseen
+
+        digested = engine.ahead([partial(digest, order) for order in orders], fewest=2)
+        for order, done in engine.progress(list(zip(orders, digested, strict=True))):
+            simulate = partial(self.simulate, order)
+            simulations.append(Digested(done[0], engine.machine, simulate) if done else simulate())
+            self._unseen |= done[1] if done else {}
+        return simulations
+
     def _if_branches_are_taken(self, names: Sequence[str], process: Process) -> dict[str, Analysis]:
         """The process in which all of a script's undecided imports run. Being only possible, it cannot fail a gate."""
         if not process.undecided_imports:
@@ -135,7 +149,7 @@ class ImportSimulator:
     @property
     def unseen(self) -> list[Unaudited]:
         """What the imports that were read so far need, and Python would not find."""
-        return [Unaudited(target=decoded(place), message=decoded(why)) for place, why in self._unseen.items()]
+        return [Unaudited(target=decoded(place), message=decoded(why)) for place, why in sorted(self._unseen.items())]
 
     def _settle(
         self, names: Sequence[str], unknown_is_global: bool = False, takes_branches: bool = False

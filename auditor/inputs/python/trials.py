@@ -74,6 +74,9 @@ class Method(Protocol):
 
     def attempt(self, order: Order) -> Trial: ...
 
+    def attempt_each(self, orders: Sequence[Order]) -> list[Trial]:
+        """For orders of modules that have each been tried alone."""
+
 
 def name_of_order(order: Order) -> str:
     return decoded(f"import {' '.join(order)}")
@@ -88,6 +91,9 @@ class Reading:
     def attempt(self, order: Order) -> Trial:
         return Trial(order, [self._simulator.simulate(order)])
 
+    def attempt_each(self, orders: Sequence[Order]) -> list[Trial]:
+        return [Trial(order, [each]) for order, each in zip(orders, self._simulator.simulate_each(orders), strict=True)]
+
 
 class Running:
     """Imports in a new interpreter for each order, under recording. ``folder`` goes first on its path."""
@@ -99,6 +105,10 @@ class Running:
         self._simulator = simulator
         self._command = simulator.program, "-B", "-c", _PROGRAM, folder
         self._time_limit = time_limit
+
+    def attempt_each(self, orders: Sequence[Order]) -> list[Trial]:
+        """One at a time, since real imports may write to the same caches."""
+        return list(map(self.attempt, self._engine.progress(orders)))
 
     def attempt(self, order: Order) -> Trial:
         from auditor.inputs.recording.audit import replay, run_command

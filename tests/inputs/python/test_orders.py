@@ -117,3 +117,13 @@ def test_an_environment_that_passes_points_to_the_pairs_that_it_did_not_try(env)
     pairs = linkaudit("imports", "old", "new", "--all", env={"VIRTUAL_ENV": str(env.folder)}).stdout
     assert "import new before old  (otherwise error: " in pairs
     assert f"Python:{env.python}" in "".join(pairs.split())
+
+
+@pytest.mark.parametrize("options", [{"any_order": True}, {"all": True}])
+def test_workers_share_the_orders_and_change_nothing(env, options):
+    names = ["first", "second", "third"]
+    for version, name in enumerate(names):
+        with_library(env, name, version, names[: version + 1])
+    alone = env.audit(*names, **options)
+    assert alone.failing[0].cures[0].simulated
+    assert env.audit(*names, jobs=3, **options) == alone
