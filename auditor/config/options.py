@@ -76,7 +76,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, object]) -> Self:
         try:
-            return convert(_plain(keywords), cls)
+            return convert(as_plain(keywords), cls)
         except Invalid as error:
             raise UsageError(str(error)) from None
 
@@ -92,12 +92,12 @@ def checked_text(value: Any) -> str:
     return text
 
 
-def _plain(value: Any) -> object:
+def as_plain(value: Any) -> Any:
     """Paths become text, and so do the numbers that people give as values of variables."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: as_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return list(map(_plain, value))
+        return list(map(as_plain, value))
     if isinstance(value, str | bytes | os.PathLike):
         return checked_text(value)
     return str(value) if type(value) is int else value

@@ -58,16 +58,22 @@ def _start(work: Callable[[int], object], number: int, children: ExitStack) -> I
     """The pipe that brings a new worker's results. The worker is ended with ``children``."""
     reading, writing = os.pipe()
     pipe = children.enter_context(open(reading, "rb"))  # noqa: SIM115 - the stack closes it
-    with open(writing, "wb") as to_parent:
+    # An interrupt that lands in the hooks which Python runs around a fork is printed, and then lost.
+    usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
         if pid := os.fork():
             children.callback(_end, pid)
             return pipe
         try:
+            signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
             pipe.close()
-            to_parent.write(pickle.dumps(work(number), pickle.HIGHEST_PROTOCOL))
-            to_parent.flush()
+            with open(writing, "wb") as to_parent:
+                to_parent.write(pickle.dumps(work(number), pickle.HIGHEST_PROTOCOL))
         finally:
             os._exit(0)
+    finally:
+        os.close(writing)
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
 
 def _end(pid: int) -> None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,9 +16,6 @@ from auditor.inputs.named import NamedInputs, keys_of
 from auditor.model import Unaudited
 from auditor.model.scenario import Scenario
 from auditor.text.printable import decoded
-
-if TYPE_CHECKING:
-    from auditor.inputs.containers.folders import Folder
 
 
 class Part(NamedTuple):
@@ -55,8 +52,7 @@ def sort_targets(engine: Engine, names: Sequence[str], may_split: bool) -> Targe
         raise UsageError("--into takes a wheel or conda package to judge, and none is named")
     parts = []
     if files or folders or packages or not (names or options.pids):
-        is_alone = len(names) + len(options.pids) == 1
-        parts.append(Part(partial(_simulate_on_disk, files, folders, packages, is_alone, may_split)))
+        parts.append(Part(partial(_simulate_on_disk, files, folders, packages, may_split)))
     parts += (Part(partial(_simulate_image, name)) for name in named("image"))
     if options.pids or named("core"):
         from auditor.inputs.live.audit import simulate_core, simulate_process
@@ -71,34 +67,30 @@ def part_for(environment: EnvironmentToAudit) -> Part:
 
 
 def _simulate_on_disk(
-    files: list[str], folders: list[str], packages: list[str], is_alone: bool, may_split: bool, engine: Engine
+    files: list[str], folders: list[str], packages: list[str], may_split: bool, engine: Engine
 ) -> Batch:
     if not folders and not packages:
         if not files:
             return engine.batch([NamedInputs(engine).of_loads()])
         return Batch(engine.machine.root, _simulate_files(engine, files))
 
-    from auditor.inputs.containers.gathering import named_folders
+    from auditor.inputs.containers.entry_points import simulate_containers
+    from auditor.inputs.containers.gathering import gather, read_folders
 
-    return _simulate_containers(engine, named_folders(engine, folders, is_alone, may_split), packages, files, not files)
+    starts = [(name, None) for name in folders]
+    gathered = gather(engine, read_folders(engine, starts, may_split and not packages), packages)
+    of_files = _simulate_files(gathered.engine, files)
+    batch = simulate_containers(gathered, is_alone=not files)
+    return replace(batch, simulations=[*of_files, *batch.simulations])
 
 
 def _simulate_environment(environment: EnvironmentToAudit, engine: Engine) -> Batch:
-    from auditor.inputs.containers.gathering import folder_of
-
-    return _simulate_containers(engine, [folder_of(engine, environment)], [], [], is_alone=False)
-
-
-def _simulate_containers(
-    engine: Engine, folders: "list[Folder]", packages: list[str], files: list[str], is_alone: bool
-) -> Batch:
     from auditor.inputs.containers.entry_points import simulate_containers
-    from auditor.inputs.containers.gathering import gather
+    from auditor.inputs.containers.folders import Place
+    from auditor.inputs.containers.gathering import gather, read_folders
 
-    gathered = gather(engine, folders, packages)
-    of_files = _simulate_files(gathered.engine, files)
-    batch = simulate_containers(gathered, is_alone)
-    return replace(batch, simulations=[*of_files, *batch.simulations])
+    start = environment.named_folder, Place(environment.key, environment.real_path)
+    return simulate_containers(gather(engine, read_folders(engine, [start], may_split=True), []), is_alone=False)
 
 
 def _simulate_files(engine: Engine, names: Sequence[str]) -> list[Simulation]:
@@ -132,7 +124,7 @@ def _simulate_image(name: str, engine: Engine) -> Batch:
     if engine.options.sysroot:
         raise UsageError(f"{name} is an image, which is its own root, so it goes with no --sysroot")
     root, other_platforms = open_image(name)
-    batch = _simulate_on_disk([], [name], [], is_alone=True, may_split=False, engine=in_image(engine, root))
+    batch = _simulate_on_disk([], [name], [], may_split=False, engine=in_image(engine, root))
     reason = "the same image for another platform; name it like this to audit it"
     others = (Unaudited(target=decoded(f"{name}:{platform}"), message=reason) for platform in other_platforms)
     return replace(batch, skipped=[*batch.skipped, *others])

@@ -1,19 +1,23 @@
 """Audit the targets part by part. The report is the same whoever does each part, and in whatever order."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Batch
+from auditor.engine.batch import Batch, EnvironmentToAudit
 from auditor.engine.engine import Engine
 from auditor.engine.inventory import with_inventory
 from auditor.errors import TargetError
 from auditor.inputs.targets import Part, part_for, sort_targets
-from auditor.model import Report
+from auditor.model import Report, Unaudited
 from auditor.parts.outcome import Outcome, merged
 from auditor.policy.baselines import Entry
+from auditor.text.printable import decoded
+
+_NO_BINARIES = "nothing to audit: no environment in it holds a library or program"
 
 Task = Callable[[Engine], Outcome]
 Elsewhere = Callable[[Sequence[Task]], list[Outcome]]
@@ -25,8 +29,7 @@ def audit_targets(engine: Engine, names: Sequence[str], elsewhere: Elsewhere | N
     auditor = _PartAuditor(engine, folders, elsewhere)
     outcomes = auditor.audit_with_environments(parts)
     errors = [error for outcome in outcomes for error in outcome.report.errors]
-    if not errors and not any(outcome.scenarios for outcome in outcomes):
-        raise TargetError(names[0], "nothing to audit: no environment in it holds a library or program")
+    errors = errors or _empty_folders(auditor.environments.values(), outcomes)
     if errors and engine.options.write_baseline:
         outcomes = auditor.audit(parts, accepts_all=False)
     engine, outcomes = auditor.with_each_entry_spent_once(parts, outcomes)
@@ -45,16 +48,17 @@ class _PartAuditor:
         self._engine = engine
         self._folders = folders
         self._elsewhere = elsewhere
+        self.environments: dict[str, EnvironmentToAudit] = {}
+        """Those that have been set apart, by real path."""
 
     def audit_with_environments(self, parts: list[Part]) -> list[Outcome]:
         """Also audits each environment that is found on the way, and adds it to ``parts``."""
         outcomes: list[Outcome] = []
-        seen: set[str] = set()
         while waiting := parts[len(outcomes) :]:
             outcomes += (latest := self.audit(waiting))
             for environment in (each for outcome in latest for each in outcome.set_apart):
-                if environment.real_path not in seen:
-                    seen.add(environment.real_path)
+                if environment.real_path not in self.environments:
+                    self.environments[environment.real_path] = environment
                     parts.append(part_for(environment))
         return outcomes
 
@@ -92,6 +96,17 @@ class _PartAuditor:
         workers = min(engine.jobs, len(tasks))
         each = replace(engine.with_jobs(engine.jobs // workers), progress=iter)
         return in_forks([partial(task, each) for task in tasks], workers, engine.progress)
+
+
+def _empty_folders(environments: Iterable[EnvironmentToAudit], outcomes: Sequence[Outcome]) -> list[Unaudited]:
+    """One environment may have no binaries, but not all those of a named folder."""
+    audited = {scenario.folder for outcome in outcomes for scenario in outcome.scenarios}
+    empty = list(
+        {each.named_folder: None for each in environments if os.path.abspath(each.named_folder) not in audited}
+    )
+    if empty and not audited:
+        raise TargetError(empty[0], _NO_BINARIES)
+    return [Unaudited(target=decoded(name), message=_NO_BINARIES) for name in empty]
 
 
 def _audit_part(part: Part, folders: frozenset[str], accepts_all: bool, engine: Engine) -> Outcome:

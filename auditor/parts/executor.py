@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from auditor import __version__
 from auditor.config.keywords import Executor
+from auditor.config.options import as_plain
 from auditor.engine.engine import Engine
 from auditor.engine.memory import garbage_collection_paused
 from auditor.errors import AuditError, UsageError
@@ -39,7 +40,7 @@ class OnExecutor:
         self._executor = executor
         self._progress = engine.progress
         self._request = _Request(
-            {**keywords, "progress": None, "jobs": 1},
+            as_plain({**keywords, "progress": None, "jobs": 1}),
             os.getcwd(),
             {name: os.environ.get(name) for name in (*engine.catalog.variables, *_VARIABLES_OF_THE_SHELL)},
         )

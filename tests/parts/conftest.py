@@ -22,7 +22,6 @@ def site(tmp_path_factory):
     (build.root / "envs/broken/lib/libcore.so.1").unlink()
     for number in range(6):
         shutil.copytree(SAMPLES, build.root / f"plain/{number}", ignore=shutil.ignore_patterns("*.c", "*.md"))
-    shutil.copytree(build.root / "plain/0/two-openmp", build.root / "envs/loose")
     copy_system(build.root / "system", "/bin/sh")
     for name in ("sound", "broken"):
         run(

@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from auditor import AuditError, audit
-from tests.inputs.environments.prefixes import Prefix
+from tests.inputs.environments.prefixes import Prefix, works
+from tests.support.build import Builder
 from tests.support.command import linkaudit
 
 
@@ -77,10 +78,32 @@ def test_a_folder_of_empty_environments_is_no_pass(tmp_path):
     Prefix(tmp_path / "envs/one"), Prefix(tmp_path / "envs/two")
     with pytest.raises(AuditError, match="nothing to audit"):
         audit(tmp_path / "envs")
-    assert verdicts(audit(tmp_path / "envs/one", "envs/sound")) == ["incomplete", "passed"]
+    for empty in ("envs", "envs/one"):
+        assert verdicts(audit(tmp_path / empty, "envs/sound"))[:2] == ["incomplete", "passed"]
+
+
+def test_a_library_beside_an_environment_is_judged_under_the_program_that_loads_it(tmp_path):
+    prefix, project = Prefix(tmp_path / "env"), Builder(tmp_path)
+    mine = project.library("build/libmine.so", needs=[prefix.library("lib/libbase.so")])
+    assert works(prefix.program("bin/app", needs=[mine], rpath="$ORIGIN/../../build:$ORIGIN/../lib"))
+    assert not audit(mine).passed
+    assert audit(tmp_path).passed
+    assert audit(prefix.root, mine.parent).passed
+
+
+def test_a_link_into_a_folder_that_its_environment_skips_is_followed(tmp_path):
+    prefix = Prefix(tmp_path / "conda")
+    prefix.program("bin/tool")
+    (tmp_path / "tool").symlink_to(prefix.program("pkgs/tool/bin/tool", needs=["libgone.so"]).parent)
+    assert [finding.rule for finding in audit(tmp_path).failing] == ["library-missing"]
 
 
 def test_a_finding_in_brief_names_its_environment(twins):
     for each in twins:
-        shutil.copytree("envs/loose", each / "lib/loose")
+        shutil.copytree("plain/0/two-openmp", each / "lib/loose")
     assert "  library-missing  second: " in linkaudit("first", "second", cwd=twins[0].parent).stdout
+
+
+def test_an_ignore_by_package_holds_in_each_of_several_images():
+    ignore = [{"rule": "library-missing", "package": "core", "reason": "Known."}]
+    assert audit("sound.tar.gz", "broken.tar.gz", ignore=ignore).passed

@@ -13,7 +13,7 @@ from auditor.model import as_json
 from auditor.parts.executor import do_task
 from tests.support.command import HEALTHY, linkaudit, refusal
 
-FLEET = ["envs", "sound.tar.gz", "broken.tar.gz", "dist", str(HEALTHY)]
+FLEET = ["envs", "sound.tar.gz", "broken.tar.gz", str(HEALTHY)]
 RULE = """
 version: 1
 rules:
@@ -97,6 +97,7 @@ def process_pool():
 def test_an_executor_gives_the_same_report(pool):
     with pool() as executor:
         assert as_json(audit(FLEET, executor=executor)) == as_json(audit(FLEET))
+        assert audit("dist", env=os.environ, executor=executor) == audit("dist", env=os.environ)
         with pytest.raises(AuditError, match=r"^absent\.so: "):
             audit("absent.so", executor=executor)
 

@@ -44,6 +44,11 @@ class Container(ABC):
     """If it is a package that is to be judged as an environment of its own."""
 
     @property
+    def label(self) -> str:
+        """What an error about all of it names. That is more than its ``name`` if it is only a part of a folder."""
+        return self.name
+
+    @property
     def system(self) -> System | None:
         """What it declares that it is built for."""
         return None

@@ -38,11 +38,11 @@ class Place(NamedTuple):
 
 
 class Folder(Container):
-    """``name`` is what the user called it. The packages and the other systems in it are set apart.
+    """``name`` is what the user called it. The walk starts at ``place``, if that is given.
 
-    Such a system is read as a folder of its own, which has the same ``name`` and starts at its ``place``. So is each
-    environment for whose real path ``is_audited_apart`` holds. The real folders that are ``passed_over`` end with a
-    slash, and are not entered.
+    It lists three things without looking into them: `packages`, other `systems`, and the environments that are
+    `set_apart`, which are those for whose real path ``sets_apart`` holds. It says nothing of the real folders that are
+    ``passed_over``, which end with a slash.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class Folder(Container):
         environments: Environments,
         progress: Progress,
         place: Place | None = None,
-        is_audited_apart: Callable[[str], bool] = lambda path: False,
+        sets_apart: Callable[[str], bool] = lambda path: False,
         passed_over: tuple[str, ...] = (),
     ) -> None:
         self.name = name
@@ -64,23 +64,34 @@ class Folder(Container):
         self._is_outside_root = self._root is not root
         self.top = self._root.real(path).rstrip("/")
         """Its real path, with no slash at the end."""
-        self.is_set_apart = place is not None
+        self.place = place
         self._key = place.key if place else ""
         self.packages: dict[str, str] = {}
         """The name of each, with the path that opens it."""
         self.environments: dict[str, str] = {}
         """The real path of each, with its name."""
         self.systems: list[Place] = []
-        self.audited_apart: list[Place] = []
-        self._is_audited_apart = is_audited_apart
+        self.set_apart: list[Place] = []
+        self._sets_apart = sets_apart
         self._passed_over = passed_over
         found = (self._examine(*entry) for entry in progress(list(self._walk())))
         self._members = sorted(filter(None, found), key=lambda member: member.is_link)
 
     @property
+    def label(self) -> str:
+        return os.path.join(self.name, self._key[:-1]) if self._key else self.name
+
+    @property
+    def has_loose_files(self) -> bool:
+        """Whether it holds a package or a binary that is no part of a conda prefix or the like."""
+        kind = self._environments.kind_at(self.top or "/")
+        is_loose = self.packages or any(not member.skipped_because for member in self._members)
+        return bool(is_loose) and (kind is None or kind.is_root)
+
+    @property
     def must_hold_binaries(self) -> bool:
         """False if it holds other things to audit, or is an environment that was only found in the named folder."""
-        return not (self.packages or self.systems or self.audited_apart or (self._key and self.environments))
+        return not (self.packages or self.systems or self.set_apart or (self._key and self.environments))
 
     def members(self) -> list[Member]:
         return self._members
@@ -105,7 +116,7 @@ class Folder(Container):
             except OSError as error:
                 yield folder, False, self._member(folder.rstrip("/"), failed_because=error.strerror)
                 continue
-            if self._sets_apart(folder, real.rstrip("/") or "/", {entry.name for entry in entries}):
+            if self._stops_at(folder, real.rstrip("/") or "/", {entry.name for entry in entries}):
                 continue
             subfolders = []
             for entry in entries:
@@ -118,14 +129,13 @@ class Folder(Container):
                     yield key, entry.is_link, None
             pending.extendleft(reversed(subfolders))
 
-    def _sets_apart(self, folder: str, real: str, names: set[str]) -> bool:
+    def _stops_at(self, folder: str, real: str, names: set[str]) -> bool:
         """Take note of a folder that is an environment. True if it is not to be entered."""
         environments = self._environments
         if self._is_outside_root or not environments.may_be_one(names) or not environments.kind_at(real):
             return False
-        if self._is_audited_apart(real):
-            self.audited_apart.append(Place(self._key + folder, real))
-            self._passed_over += (f"{real}/",)
+        if self._sets_apart(real):
+            self.set_apart.append(Place(self._key + folder, real))
             return True
         if environments.is_other_system(real):
             self.systems.append(Place(self._key + folder, real))
@@ -135,7 +145,7 @@ class Folder(Container):
 
     def _reason_not_to_enter(self, real: str) -> str | None:
         if f"{self.top}/".startswith(real):
-            return "a link to a folder above the one that was named"
+            return f"a link to a folder above {'its environment' if self._key else 'the one that was named'}"
         if self._environments.is_cache(real.rstrip("/")):
             return "a package manager's cache, from which nothing is run"
         inside = real.removeprefix(self._root.real("/").rstrip("/"))

@@ -48,31 +48,28 @@ class Gathered(Struct, frozen=True):
     """The error to end with if these are the only inputs, since they hold nothing to audit."""
 
 
-def named_folders(engine: Engine, names: list[str], is_alone: bool, may_split: bool) -> list[Folder]:
-    """If the audit ``may_split``, the environments in them are set apart. ``is_alone``: one name is all its input."""
+def read_folders(engine: Engine, starts: Sequence[tuple[str, Place | None]], may_split: bool) -> list[Folder]:
+    """Each start is a named folder and perhaps a place in it. If the audit ``may_split``, environments are set apart.
+
+    Loose files may load an environment's libraries, or be loaded by them, so beside any of those none is set apart.
+    """
     root, environments = engine.machine.root, Environments(engine)
     # An image is one part, and so must be the same root when it is unpacked.
-    if not may_split or engine.options.sysroot:
-        return [Folder(name, environments, engine.progress) for name in names]
-    tops = {root.real(root.enter(name)) for name in names}
+    if may_split and not engine.options.sysroot:
+        tops = {place.real if place else root.real(root.enter(name)) for name, place in starts}
 
-    def is_audited_apart(real: str) -> bool:
-        holds_another = any(top.startswith(f"{real.rstrip('/')}/") for top in tops)
-        # An expectation is met for a whole named folder at once.
-        return not holds_another and (not is_alone if real in tops else not engine.expect)
+        def sets_apart(real: str) -> bool:
+            # An expectation is met for a whole named folder at once.
+            return len(starts) > 1 if real in tops else not engine.expect
 
-    return [Folder(name, environments, engine.progress, is_audited_apart=is_audited_apart) for name in names]
-
-
-def folder_of(engine: Engine, environment: EnvironmentToAudit) -> Folder:
-    """An environment that was set apart. Those inside it are set apart in turn."""
-    name, top = environment.named_folder, environment.real_path
-    place = Place(environment.key, top)
-    return Folder(name, Environments(engine), engine.progress, place, lambda real: real != top and not engine.expect)
+        folders = [Folder(name, environments, engine.progress, place, sets_apart) for name, place in starts]
+        if not any(each.set_apart for each in folders) or not any(each.has_loose_files for each in folders):
+            return folders
+    return [Folder(name, environments, engine.progress, place) for name, place in starts]
 
 
 def gather(engine: Engine, folders: list[Folder], package_paths: list[str]) -> Gathered:
-    set_apart = [EnvironmentToAudit(folder.name, *place) for folder in folders for place in folder.audited_apart]
+    set_apart = [EnvironmentToAudit(folder.name, *place) for folder in folders for place in folder.set_apart]
     ledger, batch = Ledger(), Batch(engine.machine.root, (), set_apart=set_apart)
     nested = list(_nested_systems(engine, folders))
     every_folder = [*folders, *(folder for _, folder in nested)]
@@ -122,7 +119,7 @@ def _settle_empty(empty: dict[Container, str | None], are_all: bool, ledger: Led
     """List the containers that have nothing to judge. If they ``are_all`` that there is, blame one of them."""
     for container, foreign_because in empty.items():
         if foreign_because:
-            ledger.note_error(container.name, foreign_because)
+            ledger.note_error(container.label, foreign_because)
         elif container.package_kind:
             ledger.note_skipped(container.name, NOTHING_TO_AUDIT)
         elif isinstance(container, Folder) and container.must_hold_binaries:
@@ -140,7 +137,7 @@ def _open_packages(named: list[str], folders: list[Folder], ledger: Ledger) -> "
     distinct = {os.path.realpath(path): (name, path, folder) for name, path, folder in reversed(found)}
     found = [each for each in dict.fromkeys(found) if distinct[os.path.realpath(each[1])] == each]
     namesakes = Counter(os.path.basename(name) for name, _, _ in found)
-    by_whole_path = any(folder.is_set_apart for folder in folders)  # Another part may hold a namesake.
+    by_whole_path = any(folder.place for folder in folders)  # Another part may hold a namesake.
     scratch = Scratch()
     packages: list[Package] = []
     for name, path, folder in found:
