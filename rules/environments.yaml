@@ -67,8 +67,12 @@ rules:
     severity: warning
     summary: A library that a package has installed is no longer there.
     forbid: {fact: gone-library}
+    error-if: {is_imported: true}
     message: "{package} has installed {name}, which {name:is|are} gone."
-    consequence: No file links {name:it|them}, but code that opens {name:it|them} by name fails.
+    consequence:
+      - {if: {is_imported: true}, say: "{package} imports {name}, and fails with an ImportError when it does."}
+      - if: {is_imported: false}
+        say: No file links {name}, but code that opens {name:it|them} by name fails.
     fix: Install {package} again.
     examples:
       fires: [[{fact: gone-library, package: cudnn, name: libcudnn_ops.so.9}]]

@@ -118,3 +118,4 @@ class GoneLibraryFact(FactOfAudit, frozen=True, kw_only=True):
     package: Annotated[str, "The name of the package that installed it."]
     name: Annotated[str, "The name of its file."]
     path: Annotated[str, "Where it should be."]
+    is_imported: Annotated[bool, "Whether it is a Python module that its package imports, and never does without."]

@@ -22,6 +22,7 @@ from tests.real.runtimes import FOUR_THREADS, gomp, iomp, layers, link, mkl, omp
 from tests.real.test_openmp_rules import TestAffinity as Affinity
 from tests.real.test_openmp_rules import TestCrossed as Crossed
 from tests.real.test_openmp_rules import one_closure, two_modules
+from tests.support.packages import wheel_of
 from tests.support.processes import Job
 from tests.support.real import fetched
 from tests.support.system import in_private_system
@@ -34,7 +35,7 @@ IN_THE_FIELD = {
     *("mkl-without-libm", "mpi-mismatch", "mpi-stubbed", "sanitizer-late", "state-torn", "static-tls"),
     *("symbol-clash", "symbol-missing", "version-missing"),
 }
-BY_THEMSELVES = {"file-overwritten", "import-fails", "library-shadowed", "mkl-incomplete"}
+BY_THEMSELVES = {"file-overwritten", "import-fails", "library-gone", "library-shadowed", "mkl-incomplete"}
 TOOLS = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 FAULTS = {
@@ -207,3 +208,31 @@ def test_conda_is_told_which_build_to_install(build, packages, needs, expect, ru
     finally:
         shutil.rmtree(prefix)
         prefix.with_name(f".{prefix.name}.fetched").unlink()
+
+
+def test_a_deleted_module_comes_back_with_its_package(build):
+    venv = Venv(build.root / "env")
+    module = Venv(build.root / "build").extension("core", suffix=".so")
+    wheel = wheel_of(build, "solver-1.0", {"solver/__init__.py": b"from . import core", "solver/core.so": module})
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        venv.python,
+        "install",
+        "--no-index",
+        "--force-reinstall",
+        wheel,
+    ]
+    subprocess.run(install, check=True, capture_output=True)
+    (venv.root / "solver/core.so").unlink()
+    (finding,) = auditor.audit(venv.folder).failing
+    assert (finding.rule, finding.fix, venv.imports_cleanly("solver")) == (
+        "library-gone",
+        "Install solver again.",
+        False,
+    )
+    subprocess.run(install, check=True, capture_output=True)
+    assert venv.imports_cleanly("solver")
+    assert auditor.audit(venv.folder).passed

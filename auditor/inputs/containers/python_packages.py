@@ -33,9 +33,8 @@ class PythonPackages:
 
     def site_of(self, member: Member) -> str | None:
         """The folder on ``sys.path`` that a file lies under, if it belongs to a Python package."""
-        site, marker, _ = member.path.rpartition("-packages/")
-        if marker:
-            return f"{site}-packages"
+        if site := _site_named_in(member.path):
+            return site
         found, folder = None, os.path.dirname(member.path)
         for _ in range(member.key.count("/") + 1):
             if self._engine.machine.root.is_file(f"{folder}/__init__.py"):
@@ -56,6 +55,12 @@ class PythonPackages:
             return "guarded"
         own = package_import.steps[package_import.position : package_import.position + 1]
         return next(("required" if step.certain else "possible" for step in own if isinstance(step, Load)), "unknown")
+
+    def needed_among(self, gone: list[str]) -> set[str]:
+        """Those of some deleted files that are modules which their packages cannot do without."""
+        sites = filter(None, dict.fromkeys(map(_site_named_in, gone)))
+        inside = ((site, [path for path in gone if _site_named_in(path) == site]) for site in sites)
+        return {path for site, paths in inside for path in self._sites(site).needed_among(paths)}
 
     def simulate(self, scenario: Scenario, member: Member) -> Simulation:
         """The file by itself or, if it cannot load that way, as its package would have it."""
@@ -102,6 +107,11 @@ class PythonPackages:
         from auditor.inputs.python.site_packages import SitePackages
 
         return SitePackages(self._engine.machine.root, self._engine.catalog, folder)
+
+
+def _site_named_in(path: str) -> str | None:
+    site, marker, _ = path.rpartition("-packages/")
+    return f"{site}-packages" if marker else None
 
 
 def _host_of(scenario: Scenario) -> str | None:

@@ -29,6 +29,7 @@ class InstalledFiles:
     def __init__(self, system: RootContents, inputs: NamedInputs, python_packages: PythonPackages) -> None:
         self._engine = engine = system.engine
         self._environments = system.environments
+        self._python_packages = python_packages
         self._named = tuple(f"{top}/" for top in system.tops)
         self.environment_of = self._place(system.contents.binaries)
         self._members: dict[Environment, list[Binary]] = defaultdict(list)
@@ -82,12 +83,14 @@ class InstalledFiles:
             gone = list(self._roles(environment).records.gone_libraries(self._named))
             # A library has several names, of which a process asks for one.
             explained = {package for path, package in gone if _is_one_of(os.path.basename(path), reported)}
+            imported = self._python_packages.needed_among([path for path, _ in gone])
             self.facts[environment.name] += [
                 GoneLibraryFact(
                     evidence=_about(environment, package, path, loadable=False),
                     package=package.name,
                     name=decoded(os.path.basename(path)),
                     path=self._engine.machine.root.display(path),
+                    is_imported=path in imported,
                 )
                 for path, package in gone
                 if package not in explained

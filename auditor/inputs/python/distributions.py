@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from urllib.parse import unquote
 
 from auditor.elf.image import ElfError
@@ -43,6 +43,11 @@ class Distributions:
         """The shared objects that came with a project, wherever they were put."""
         folder = self._owner(project)
         return list(filter(self._files.is_file, self._shared_objects(folder))) if folder else []
+
+    def gone_shared_objects(self, project: Module) -> list[str]:
+        """Those that came with it, and are no longer there."""
+        folder = self._owner(project)
+        return list(filterfalse(self._files.is_file, self._shared_objects(folder))) if folder else []
 
     def compiled_requirements(self, project: Module) -> Iterator[Module]:
         """The packages with compiled code among those that a project requires, directly or not."""

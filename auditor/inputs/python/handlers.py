@@ -62,11 +62,30 @@ class Guards:
             guard for source in self._mentions(project).get(stem, ()) for guard in self._guards(source).get(stem, ())
         }
 
+    def importers_of_gone(self, project: Module, paths: Iterable[str]) -> dict[str, list[str]]:
+        """For each deleted module that a project imports and is never ready to do without, the files that import it."""
+        gone = list(filter(self._leaves_a_gap, paths))
+        mentions = self._sources_naming(project, gone) if gone else {}
+        found = {}
+        for path, stem in ((path, _stem(path)) for path in gone):
+            guards = {source: each for source in mentions.get(stem, ()) if (each := self._guards(source).get(stem))}
+            if guards and not any(map(any, guards.values())):
+                found[path] = list(guards)
+        return found
+
+    def _leaves_a_gap(self, path: str) -> bool:
+        """Not if its whole package was removed, or if another file has its name, as mypyc's source files do."""
+        listing = self._files.listing(os.path.dirname(path))
+        return "__init__.py" in listing.files and _stem(path) not in map(_stem, listing.files | listing.folders)
+
     def _find_mentions(self, project: Module) -> dict[str, list[str]]:
-        """For the name of each of a project's libraries, the source files that hold it as a word."""
+        libraries = (path for folder in project.folders for path in self._files.below(folder, is_named_as_library))
+        return self._sources_naming(project, libraries)
+
+    def _sources_naming(self, project: Module, libraries: Iterable[str]) -> dict[str, list[str]]:
+        """For the name of each of some libraries, the project's source files that hold it as a word."""
         files = self._files
-        paths = (path for folder in project.folders for path in files.below(folder, is_named_as_library))
-        stems = {os.fsencode(_stem(path)) for path in paths}
+        stems = {os.fsencode(_stem(path)) for path in libraries}
         mentions: dict[str, list[str]] = {}
         for folder in project.folders:
             for path in files.below(folder, lambda name: name.endswith(".py")):

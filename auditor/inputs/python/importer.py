@@ -72,11 +72,15 @@ class Importer(Modules):
                     self._survey(member, label)
         return dict(self._add_unreached(is_runtime))
 
+    def certain_projects(self) -> dict[Module, list[Module]]:
+        """The modules that are sure to be imported, by project."""
+        certain = (module for module, (sureness, _) in self._reached.items() if sureness >= Chance.CERTAIN)
+        return self.environment.projects(certain)
+
     def modules_for_other_pythons(self) -> Iterator[tuple[Module, list[str]]]:
         """The projects that are sure to be imported, and have extension modules only for another version of Python."""
-        environment, finder = self.environment, self.environment.finder
-        certain = (module for module, (sureness, _) in self._reached.items() if sureness >= Chance.CERTAIN)
-        for project, members in environment.projects(certain).items():
+        finder = self.environment.finder
+        for project, members in self.certain_projects().items():
             if not any(each.kind == "extension" for each in members):
                 paths = [path for each in project.folders for path in finder.files.below(each, is_named_as_library)]
                 if not any(".cpython-" in path and finder.extension_name(os.path.basename(path)) for path in paths):

@@ -68,6 +68,7 @@ class ImportSimulator:
         self._beside = cache(self._environment_beside)
         self._script = cache(partial(read_script, files))
         self._guards = Guards(files)
+        self._gone_modules = cache(self._find_gone_modules)
         self._python_path = [os.path.normpath(each) for each in variables.get("PYTHONPATH", "").split(":")]
         self._unseen: dict[str, str] = {}
 
@@ -182,7 +183,8 @@ class ImportSimulator:
             if attempt := next((each for each in attempts if each not in failing), None):
                 failing.add(attempt)
             elif not simulation.alternatives or not environment.watch_calls():
-                self._unseen |= {} if takes_branches else importer.process.unseen | self._for_other_pythons(importer)
+                if not takes_branches:
+                    self._unseen |= importer.process.unseen | self._for_other_pythons(importer) | self._gone(importer)
                 return importer, self._with_demands(simulation, loads.steps, unreached, failed)
 
     def _for_other_pythons(self, importer: Importer) -> dict[str, str]:
@@ -194,6 +196,18 @@ class ImportSimulator:
                 origin = f" It comes from {folder}, on PYTHONPATH." * (folder in self._python_path)
                 found[path] = f"{project.name} was installed for another Python than {self.program}.{origin}"
         return found
+
+    def _gone(self, importer: Importer) -> dict[str, str]:
+        """The compiled modules that are sure to be imported, and have been deleted since they were installed."""
+        return {
+            path: f"{project.name} imports this module, which is gone. Install its package again."
+            for project, members in importer.certain_projects().items()
+            for path, sources in self._gone_modules(project).items()
+            if any(module.path in sources for module in members)
+        }
+
+    def _find_gone_modules(self, project: Module) -> dict[str, list[str]]:
+        return self._guards.importers_of_gone(project, self.distributions.gone_shared_objects(project))
 
     def _with_demands(
         self, simulation: Simulation, steps: list[Step], unreached: dict[int, Module], failed: Container[Load]

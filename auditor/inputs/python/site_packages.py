@@ -1,6 +1,8 @@
 """Find out what a Python package loads before one of its files, and whether it can do without that file."""
 
 import os
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -48,8 +50,7 @@ class SitePackages:
     def import_around(self, path: str) -> PackageImport:
         """The import that loads ``path``, which is an extension module or another library that a package opens."""
         finder, real = self._environment.finder, self._root.real(path)
-        packages = finder.lineage(os.path.relpath(os.path.dirname(path), self._folder).replace("/", "."))
-        if not packages:
+        if not (packages := self._packages_around(path)):
             return PackageImport("", [], 0, optional=False)
         imported = self._imported(packages[-1])
         optional = real not in imported.required and (
@@ -57,6 +58,18 @@ class SitePackages:
         )
         position = imported.positions.get(real, len(imported.steps))
         return PackageImport(packages[-1].path, imported.steps, position, optional)
+
+    def needed_among(self, gone: list[str]) -> Iterator[str]:
+        """Those of some deleted files that are modules which their projects cannot do without."""
+        finder, by_project = self._environment.finder, defaultdict(list)
+        for path in gone:
+            if packages := self._packages_around(path):
+                by_project[finder.project(packages[-1])].append(path)
+        for project, paths in by_project.items():
+            yield from self._guards.importers_of_gone(project, paths)
+
+    def _packages_around(self, path: str) -> list[Module]:
+        return self._environment.finder.lineage(os.path.relpath(os.path.dirname(path), self._folder).replace("/", "."))
 
     def _import(self, package: Module) -> _Imported:
         importer = Importer(self._environment, repeats_guarded=True)

@@ -200,3 +200,34 @@ def test_a_prefix_that_borrows_from_the_host_fails_on_another_node(prefix, build
     shutil.rmtree(build.root / "node")
     assert [works(tool) for tool in tools] == [True, False]
     assert levels(audit(prefix.root)) == [MISSING_LIBRARY]
+
+
+@pytest.mark.parametrize(
+    ("source", "level", "verdict"),
+    [
+        ("from . import core", "error", "incomplete"),
+        (
+            "try:\n    from .core import run\nexcept ImportError:\n    raise OSError",
+            "error",
+            "incomplete",
+        ),
+        ("try:\n    from . import core\nexcept ImportError:\n    pass", "warning", "passed"),
+        ("", "warning", "passed"),
+    ],
+)
+def test_a_deleted_module_fails_if_its_package_needs_it(venv, source, level, verdict):
+    core = venv.extension("solver/core")
+    venv.distribution("solver", venv.module("solver/__init__.py", source), core, venv.extension("solver/other"))
+    assert (levels(audit(venv.folder)), venv.audit("solver").verdict) == ([], "passed")
+    core.unlink()
+    assert venv.imports_cleanly("solver") == (verdict == "passed")
+    assert (levels(audit(venv.folder)), venv.audit("solver").verdict) == ([("library-gone", level)], verdict)
+
+
+def test_a_deleted_module_is_not_missed_if_its_source_is_there(venv):
+    core, source = venv.extension("solver/core"), venv.module("solver/core.py")
+    venv.distribution("solver", venv.module("solver/__init__.py", "from . import core"), core, source)
+    core.unlink()
+    assert venv.imports_cleanly("solver")
+    assert venv.audit("solver").passed
+    assert audit(venv.folder).passed
