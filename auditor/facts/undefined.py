@@ -67,7 +67,7 @@ class MissingSymbolFact(Fact, frozen=True, kw_only=True):
     won_by: Annotated[WonBy, "Why that file was loaded for its name."] = "none"
     expected_in: Annotated[str, FOR_MESSAGES, "The real path of that library."] = ""
     loaded_by: Annotated[str, FOR_MESSAGES, "The import or load that brought it in."] = ""
-    victim: Annotated[str, FOR_MESSAGES, "The import or load that brought in the consumer."] = ""
+    victim: Annotated[str, FOR_MESSAGES, "The import or load that brought in the consumer, if another."] = ""
     candidate: Annotated[str, FOR_MESSAGES, "The file that lost the search to it, and has them."] = ""
     certain: Annotated[bool, "Whether the load is sure to happen."]
 
@@ -85,6 +85,7 @@ class MissingSymbolFact(Fact, frozen=True, kw_only=True):
             definers = [] if from_host else _definers(analysis, references)
             is_explained = from_host or definers or absent_definers.names or analysis.is_self_opened(consumer)
             culprit = Culprit() if is_explained else culprit_of(process, consumer, references[0])
+            loaded_by = analysis.origin_of(culprit.library) if culprit.library else ""
             yield cls(
                 evidence=Evidence(
                     cause=(consumer,),
@@ -111,8 +112,8 @@ class MissingSymbolFact(Fact, frozen=True, kw_only=True):
                 expected_by=culprit.clue,
                 won_by=won_by(process, consumer, culprit.library),
                 expected_in=analysis.path(culprit.library) if culprit.library else "",
-                loaded_by=analysis.origin_of(culprit.library) if culprit.library else "",
-                victim=analysis.origin_of(consumer) if culprit.library else "",
+                loaded_by=loaded_by,
+                victim=victim if loaded_by and (victim := analysis.origin_of(consumer)) != loaded_by else "",
                 candidate=process.platform.root.display(culprit.candidate),
                 certain=consumer.certain,
             )
