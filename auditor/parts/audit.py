@@ -101,9 +101,8 @@ class _PartAuditor:
 def _empty_folders(environments: Iterable[EnvironmentToAudit], outcomes: Sequence[Outcome]) -> list[Unaudited]:
     """One environment may have no binaries, but not all those of a named folder."""
     audited = {scenario.folder for outcome in outcomes for scenario in outcome.scenarios}
-    empty = list(
-        {each.named_folder: None for each in environments if os.path.abspath(each.named_folder) not in audited}
-    )
+    named = dict.fromkeys(each.named_folder for each in environments)
+    empty = [name for name in named if os.path.abspath(name) not in audited]
     if empty and not audited:
         raise TargetError(empty[0], _NO_BINARIES)
     return [Unaudited(target=decoded(name), message=_NO_BINARIES) for name in empty]
