@@ -31,7 +31,7 @@ def audit_targets(engine: Engine, names: Sequence[str], elsewhere: Elsewhere | N
     errors = [error for outcome in outcomes for error in outcome.report.errors]
     errors = errors or _empty_folders(auditor.environments.values(), outcomes)
     if errors and engine.options.write_baseline:
-        outcomes = auditor.audit(parts, accepts_all=False)
+        outcomes = auditor.with_nothing_accepted(parts, outcomes)
     engine, outcomes = auditor.with_each_entry_spent_once(parts, outcomes)
     closing = engine.report(Batch(engine.machine.root, (), errors), [outcome.tally for outcome in outcomes])
     return with_inventory(
@@ -71,6 +71,12 @@ class _PartAuditor:
         else:
             done = self._in_forks(tasks)
         return [outcome or task(self._engine) for task, outcome in zip(tasks, done, strict=True)]
+
+    def with_nothing_accepted(self, parts: list[Part], outcomes: list[Outcome]) -> list[Outcome]:
+        """No baseline will be written after all. Only the parts that were complete had counted on one."""
+        complete = [part for part, outcome in zip(parts, outcomes, strict=True) if not outcome.report.errors]
+        again = iter(self.audit(complete, accepts_all=False))
+        return [outcome if outcome.report.errors else next(again) for outcome in outcomes]
 
     def with_each_entry_spent_once(self, parts: list[Part], outcomes: list[Outcome]) -> tuple[Engine, list[Outcome]]:
         """Each part had the whole baseline. One that took an entry which is spent already is audited without it.

@@ -139,6 +139,15 @@ def test_an_executor_is_sent_no_running_process_and_no_secret(monkeypatch):
     assert b"a secret" not in message
 
 
+def test_an_incomplete_audit_is_not_repeated_for_the_baseline_that_it_cannot_write(tmp_path):
+    (tmp_path / "libcut.so").write_bytes(b"\x7fELF")
+    with Recording() as executor:
+        report = audit("plain/0", tmp_path, write_baseline=tmp_path / "baseline.json", executor=executor)
+    assert (report.verdict, len(executor.sent)) == ("incomplete", 1)
+    assert report.failing
+    assert not any(finding.suppressed for finding in report.findings)
+
+
 def test_an_executor_that_cannot_do_the_work_is_an_error():
     with ThreadPoolExecutor() as executor:
         pass
