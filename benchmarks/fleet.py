@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import LINKAUDIT, Row
+from benchmarks.timing import LINKAUDIT, Row, importing_each
 from tests.inputs.environments.prefixes import RecordedVenv
 from tests.support.images import run
 from tests.support.real import ROOT, fetched
@@ -44,7 +44,7 @@ def _package_rows(scratch: Path) -> Iterator[Row]:
             venv.distribution(name, *files)
         (script := scratch / "train.py").write_text("".join(f"import {name}\n" for name in names))
         imports = [LINKAUDIT, "imports", "--python", venv.folder]
-        each = ["sh", "-c", 'for module; do "$0" -c "import $module"; done', venv.python, *names]
+        each = importing_each(venv.python, names)
         yield f"`imports --all`, {count} tiny packages", [*imports, "--all"], {"importing each once": each}
         yield f"`imports SCRIPT`, {count} tiny packages", [*imports, script], {"the script": [venv.python, script]}
         yield f"`imports SCRIPT --run`, {count} tiny packages", [*imports, script, "--run"], {}

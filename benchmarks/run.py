@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from benchmarks import at_hand, fleet, synthetic
-from benchmarks.timing import LINKAUDIT, Command, Row, side_by_side
+from benchmarks.timing import LINKAUDIT, Command, Row, importing_each, side_by_side
 from tests.support.command import HEALTHY, MASKED
 from tests.support.real import ROOT, fetched
 
@@ -122,7 +122,7 @@ def _ldd_on_each(folder: Path) -> dict[str, Command]:
 def _each_import(environment: Path) -> Command:
     """Another process lists the modules, since this one's memory would count for every command that it starts."""
     modules = subprocess.check_output([sys.executable, "-c", NATIVE_MODULES, environment], text=True).split()
-    return ["sh", "-c", 'for module; do "$0" -c "import $module"; done', environment / "bin/python", *modules]
+    return importing_each(environment / "bin/python", modules)
 
 
 def _is_elf(path: Path) -> bool:

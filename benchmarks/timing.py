@@ -26,6 +26,11 @@ class Timing(NamedTuple):
     """The largest resident set of any of its processes."""
 
 
+def importing_each(python: Path, modules: Sequence[str]) -> Command:
+    """The peer that imports each module in a process of its own."""
+    return ["sh", "-c", 'for module; do "$0" -c "import $module"; done', python, *modules]
+
+
 def side_by_side(commands: Sequence[Command], rounds: int) -> list[Timing]:
     """The commands take turns, so that a change in the machine's load touches them all. A first round warms up."""
     for command in commands:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from msgspec import Struct, json
@@ -40,6 +41,7 @@ from auditor.storage.writing import check_writable
 from auditor.text.globs import words
 from auditor.text.printable import decoded
 
+Item = TypeVar("Item")
 T = TypeVar("T")
 
 _MOST_JOBS_BY_DEFAULT = 8
@@ -155,14 +157,20 @@ class Engine(Struct, frozen=True, kw_only=True):
         """How many processes may work at once."""
         return self.options.jobs or min(read_cores().usable, _MOST_JOBS_BY_DEFAULT)
 
-    def ahead(self, tasks: Sequence[Callable[[], T]], fewest: int = 8) -> list[T | None]:
-        """Have workers do tasks, if each gets the ``fewest`` that pay for its start. None is left to the caller."""
-        most = len(tasks) // fewest
-        if most < 2 or (workers := min(most, self.jobs)) < 2:
-            return [None] * len(tasks)
-        from auditor.engine.forks import in_forks
+    def ahead(
+        self, task: Callable[[Item], T], items: Sequence[Item], fewest: int = 8
+    ) -> Iterable[tuple[Item, T | None]]:
+        """Each item, with what a worker made of it, or with None if it is left to the caller.
 
-        return in_forks(tasks, workers, self.progress)
+        There are workers only if each gets the ``fewest`` items that pay for its start.
+        """
+        results: list[T | None] = [None] * len(items)
+        most = len(items) // fewest
+        if most > 1 and (workers := min(most, self.jobs)) > 1:
+            from auditor.engine.forks import in_forks
+
+            results = in_forks([partial(task, item) for item in items], workers, self.progress)
+        return self.progress(list(zip(items, results, strict=True)))
 
     def digest(self, simulation: Simulation) -> Digest:
         """Judge a process before its neighbours are known, as if they met every expectation that they can meet."""

@@ -55,7 +55,7 @@ def _missing(analysis: Analysis, failure: Failure) -> model.MissingLibrary:
         needed_by=analysis.path(failure.needed_by) if failure.needed_by else None,
         tried=tuple(map(analysis.process.platform.root.display, failure.tried)),
         refused=failure.refused,
-        certain=failure.fatal and (failure.load is None or failure.load.certain),
+        certain=failure.certain,
     )
 
 

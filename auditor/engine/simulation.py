@@ -47,7 +47,7 @@ class Outline(Struct, frozen=True):
         misses = [
             Miss(
                 name=os.path.basename(each.name),
-                is_sure=each.fatal and (not each.load or each.load.certain),
+                is_sure=each.certain,
                 refused=each.tried[-1] if each.refused else None,
             )
             for each in analysis.process.map.failures

@@ -86,6 +86,7 @@ class MissingSymbolFact(Fact, frozen=True, kw_only=True):
             is_explained = from_host or definers or absent_definers.names or analysis.is_self_opened(consumer)
             culprit = Culprit() if is_explained else culprit_of(process, consumer, references[0])
             loaded_by = analysis.origin_of(culprit.library) if culprit.library else ""
+            victim = analysis.origin_of(consumer) if loaded_by else ""
             yield cls(
                 evidence=Evidence(
                     cause=(consumer,),
@@ -113,7 +114,7 @@ class MissingSymbolFact(Fact, frozen=True, kw_only=True):
                 won_by=won_by(process, consumer, culprit.library),
                 expected_in=analysis.path(culprit.library) if culprit.library else "",
                 loaded_by=loaded_by,
-                victim=victim if loaded_by and (victim := analysis.origin_of(consumer)) != loaded_by else "",
+                victim=victim if victim != loaded_by else "",
                 candidate=process.platform.root.display(culprit.candidate),
                 certain=consumer.certain,
             )

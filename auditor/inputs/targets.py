@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from auditor.engine.batch import Batch, EnvironmentToAudit
 from auditor.engine.engine import Engine
-from auditor.engine.simulation import Digest, Simulation
+from auditor.engine.simulation import Simulation
 from auditor.errors import UsageError
 from auditor.inputs.kinds import Kind, kind_of
 from auditor.inputs.named import NamedInputs, keys_of
 from auditor.model import Unaudited
-from auditor.model.scenario import Scenario
 from auditor.text.printable import decoded
 
 
@@ -97,13 +96,8 @@ def _simulate_files(engine: Engine, names: Sequence[str]) -> list[Simulation]:
     inputs = NamedInputs(engine)
     keys = keys_of(names)
     scenarios = [inputs.of_file(inputs.locate(name), name, key) for name, key in zip(names, keys, strict=True)]
-
-    def digest(scenario: Scenario) -> Digest:
-        return engine.digest(engine.simulate(scenario))
-
-    digests = engine.ahead([partial(digest, scenario) for scenario in scenarios])
-    both = engine.progress(list(zip(scenarios, digests, strict=True)))
-    return [engine.digested(done) if done else engine.simulate(scenario) for scenario, done in both]
+    digests = engine.ahead(lambda scenario: engine.digest(engine.simulate(scenario)), scenarios)
+    return [engine.digested(done) if done else engine.simulate(scenario) for scenario, done in digests]
 
 
 def _simulate_scenario_file(path: str, names: Sequence[str], engine: Engine) -> Batch:

@@ -97,3 +97,8 @@ class Failure(Struct, frozen=True, kw_only=True):
     """The dlopen that fails because of it."""
     fatal: bool = True
     """False for a preload or an auxiliary filter, which the loader skips."""
+
+    @property
+    def certain(self) -> bool:
+        """Whether the process is sure to ask for it, and cannot do without."""
+        return self.fatal and (self.load is None or self.load.certain)

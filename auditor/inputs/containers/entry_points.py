@@ -4,7 +4,6 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -92,8 +91,7 @@ class _Explorer:
 
     def _simulate_all(self) -> None:
         roots = [binary for binary in self._binaries if self._needed.isdisjoint(binary.names)]
-        digested = self._engine.ahead([partial(self._digest, binary) for binary in roots])
-        for binary, done in self._engine.progress(list(zip(roots, digested, strict=True))):
+        for binary, done in self._engine.ahead(self._digest, roots):
             if done:
                 self._non_runtimes.add(binary)
                 self._simulate(binary, ahead=Judged(self._engine.digested(done[0]), done[1]))

@@ -79,7 +79,7 @@ class Folder(Container):
 
     @property
     def label(self) -> str:
-        return os.path.join(self.name, self._key[:-1]) if self._key else self.name
+        return self._name_of("")
 
     @property
     def has_loose_files(self) -> bool:
@@ -140,8 +140,12 @@ class Folder(Container):
         if environments.is_other_system(real):
             self.systems.append(Place(self._key + folder, real))
             return True
-        self.environments[real] = os.path.join(self.name, key) if (key := (self._key + folder)[:-1]) else self.name
+        self.environments[real] = self._name_of(folder)
         return False
+
+    def _name_of(self, folder: str) -> str:
+        """What reports call a folder of the walk."""
+        return os.path.join(self.name, key) if (key := (self._key + folder)[:-1]) else self.name
 
     def _reason_not_to_enter(self, real: str) -> str | None:
         if f"{self.top}/".startswith(real):

@@ -19,7 +19,7 @@ class Lacks(NamedTuple):
     def of(cls, analysis: Analysis) -> "Lacks":
         failures = [each for each in analysis.process.map.failures if not is_left_to_requirement(analysis, each)]
         return cls(
-            [each for each in failures if each.fatal and (each.load is None or each.load.certain)],
+            [each for each in failures if each.certain],
             [
                 fact
                 for fact in analysis.facts(MissingSymbolFact)

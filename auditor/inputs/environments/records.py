@@ -10,13 +10,12 @@ from functools import cached_property
 import msgspec
 from msgspec import Struct
 
-from auditor.engine.owners.pip import OTHER_MANAGERS, normal_name, recorded_path
+from auditor.engine.owners.pip import OTHER_MANAGERS, normal_name, recorded_path, requirement_lines
 from auditor.inputs.containers.base import is_named_as_library, is_named_as_source_or_data
 from auditor.inputs.python.files import Files
 from auditor.text.printable import as_file_name, decoded
 
 _SITES = ("lib*/python*/site-packages", "usr/lib*/python*/*-packages", "usr/local/lib*/python*/*-packages")
-_UNCONDITIONAL_REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)[^;\n]*$", re.MULTILINE)
 _DPKG = "var/lib/dpkg"
 _DPKG_FIELD = re.compile(r"^([\w-]+): (.*)", re.MULTILINE)
 _NAME = re.compile(r"[\w.+-]+")
@@ -138,8 +137,8 @@ class PackageRecords:
         for folder in (folder for site in sites for folder in files.glob(site, "*.*-info")):
             site, record = os.path.split(folder)
             name = record.rpartition(".")[0].partition("-")[0]
-            headers = files.text(f"{folder}/METADATA").partition("\n\n")[0]
-            requires = [[normal_name(each)] for each in _UNCONDITIONAL_REQUIREMENT.findall(headers)]
+            required = requirement_lines(files.text(f"{folder}/METADATA"))
+            requires = [[normal_name(project)] for line, project in required if ";" not in line]
             # Another manager that ships a RECORD may have moved the files that it lists.
             is_of_others = (files.root.read(f"{folder}/INSTALLER") or b"").strip() in OTHER_MANAGERS
             lines = () if is_of_others else files.text(f"{folder}/RECORD").splitlines()

@@ -41,13 +41,11 @@ class Distributions:
 
     def shared_objects(self, project: Module) -> list[str]:
         """The shared objects that came with a project, wherever they were put."""
-        folder = self._owner(project)
-        return list(filter(self._files.is_file, self._shared_objects(folder))) if folder else []
+        return list(filter(self._files.is_file, self._recorded_with(project)))
 
     def gone_shared_objects(self, project: Module) -> list[str]:
         """Those that came with it, and are no longer there."""
-        folder = self._owner(project)
-        return list(filterfalse(self._files.is_file, self._shared_objects(folder))) if folder else []
+        return list(filterfalse(self._files.is_file, self._recorded_with(project)))
 
     def compiled_requirements(self, project: Module) -> Iterator[Module]:
         """The packages with compiled code among those that a project requires, directly or not."""
@@ -148,6 +146,10 @@ class Distributions:
 
     def _record(self, folder: str) -> str:
         return "\n" + self._files.text(f"{folder}/RECORD")
+
+    def _recorded_with(self, project: Module) -> list[str]:
+        """The shared objects in the RECORD that lists a project."""
+        return self._shared_objects(folder) if (folder := self._owner(project)) else []
 
     def _shared_objects(self, folder: str) -> list[str]:
         names = [recorded_path(line) for line in self._record(folder).split("\n") if ".so" in line]

@@ -132,8 +132,7 @@ class ImportSimulator:
         def digest(order: Sequence[str]) -> tuple[Digest, dict[str, str]]:
             return engine.digest(self.simulate(order)), self._unseen
 
-        digested = engine.ahead([partial(digest, order) for order in orders], fewest=2)
-        for order, done in engine.progress(list(zip(orders, digested, strict=True))):
+        for order, done in engine.ahead(digest, orders, fewest=2):
             simulate = partial(self.simulate, order)
             simulations.append(Digested(done[0], engine.machine, simulate) if done else simulate())
             self._unseen |= done[1] if done else {}
