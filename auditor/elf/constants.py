@@ -12,11 +12,13 @@ from auditor.elf.image import ElfError, Image
 from auditor.elf.layout import Layout
 from auditor.elf.segments import Segments
 
-_WINDOW = 1 << 20
+_WINDOW = 1 << 18
 """How much is read and searched at a time. It stays in the processor's cache."""
 _OVERLAP = 256
 """More than any usual text, so that the searches for different texts read the same windows."""
 _SECTION_NAMES = (b".rodata", b".lrodata")
+_MOST_SECTION_NAMES = 16 << 20
+"""In bytes."""
 
 
 class Constants:
@@ -81,9 +83,6 @@ class Constants:
         data = self._image
         offset, count, names_index = self._layout.header.row(data, 0, "e_shoff", "e_shnum", "e_shstrndx")
         sections = list(self._layout.section.rows(data, offset, count, "sh_name", "sh_offset", "sh_size"))
-        names = sections[names_index][1]
-        return [
-            (start, start + size)
-            for name, start, size in sections
-            if data[names + name : names + name + 8].startswith(_SECTION_NAMES)
-        ]
+        _, start, size = sections[names_index]
+        names = data[start : start + min(size, _MOST_SECTION_NAMES)]
+        return [(start, start + size) for name, start, size in sections if names.startswith(_SECTION_NAMES, name)]

@@ -1,6 +1,7 @@
 """The dynamic section and its string table."""
 
 import os
+from functools import cached_property
 from itertools import takewhile
 
 from elftools.elf import enums
@@ -10,6 +11,8 @@ from auditor.elf.layout import Layout
 from auditor.elf.segments import Segments
 
 MAX_ENTRIES = 20_000
+_USUAL_NAME = 256
+"""Only longer names count towards the limit on a file's names."""
 
 _TAGS = {number: name for name, number in enums.ENUM_D_TAG_COMMON.items()}
 _FLAGS = {
@@ -28,7 +31,6 @@ class Dynamic:
         self.entries = self._read_entries() if is_read else []
         self.values = dict(self.entries)
         self._table = self.offset("DT_STRTAB") or 0
-        self.strings = image[self._table : self._table + self.values.get("DT_STRSZ", 0)]
         self._allowance = 8 * len(image) + (8 << 20)
 
     def _read_entries(self) -> list[tuple[str, int]]:
@@ -63,15 +65,27 @@ class Dynamic:
 
     def path(self, tag: str) -> str | None:
         """The file name or search path that a tag holds."""
-        return os.fsdecode(self.string(self.values[tag])) if tag in self.values else None
+        return os.fsdecode(self.lone_string(self.values[tag])) if tag in self.values else None
+
+    @cached_property
+    def strings(self) -> bytes:
+        return self.image[self._table : self._table + self.values.get("DT_STRSZ", 0)]
+
+    def lone_string(self, index: int) -> bytes:
+        """As `string`, but it does not read the table, which can run to megabytes, for the sake of one entry."""
+        text, end, _ = self.image[self._table + index : self._table + index + _USUAL_NAME].partition(b"\0")
+        return text if end else self.string(index)
 
     def string(self, index: int) -> bytes:
         """An entry of the string table. One that lies outside the file is empty, and so matches nothing."""
-        end = self.strings.find(b"\0", index)
+        end = self.strings.find(0, index)
+        return self.strings[index:end] if 0 <= end <= index + _USUAL_NAME else self._unusual_string(index, end)
+
+    def _unusual_string(self, index: int, end: int) -> bytes:
         if end < 0 and len(self.strings) < len(self.image) - self._table:
             # The loader pays no heed to the size that the table states.
             self.strings = self.image[self._table :]
-            end = self.strings.find(b"\0", index)
+            end = self.strings.find(0, index)
         # Entries may overlap, so a small file could name gigabytes of text.
         self._allowance -= max(end - index, 0)
         if self._allowance < 0:

@@ -9,7 +9,7 @@ from auditor.elf.dynamic import Dynamic
 from auditor.elf.header import Header
 from auditor.elf.image import ElfError, Image, NotLoadable
 from auditor.elf.layout import cut
-from auditor.elf.relocations import read_types
+from auditor.elf.relocations import Relocations
 from auditor.elf.segments import SMALLEST_PAGE, Segments
 from auditor.elf.table import SymbolTable
 from auditor.elf.tls import TlsUse, read_tls_uses
@@ -47,17 +47,20 @@ class ElfFile:
         self.runpath = dynamic.path("DT_RUNPATH")
         self.rpath = dynamic.path("DT_RPATH")
         self.dependency_tags = [
-            (cast(NeedTag, tag), os.fsdecode(dynamic.string(value)))
+            (cast(NeedTag, tag), os.fsdecode(dynamic.lone_string(value)))
             for tag, value in dynamic.entries
             if tag in ("DT_NEEDED", "DT_FILTER", "DT_AUXILIARY")
         ]
+        self.needed = tuple(name for _, name in self.dependency_tags)
+        """The names of the libraries that it asks for."""
         # Some libraries, such as libc, can be run; and old linkers did not mark position-independent programs.
         self.is_program = (
             header.type == "ET_EXEC" or dynamic.has_flag("DF_1_PIE") or bool(self.interpreter and not self.soname)
         )
         self.symbolic = "DT_SYMBOLIC" in dynamic.values or dynamic.has_flag("DF_SYMBOLIC")
         self.binds_now = "DT_BIND_NOW" in dynamic.values or any(map(dynamic.has_flag, ("DF_BIND_NOW", "DF_1_NOW")))
-        self.symbols = SymbolTable(dynamic, header.architecture.machine, self.is_program)
+        self.relocations = Relocations(dynamic, header.architecture.machine, self.is_program)
+        self.symbols = SymbolTable(dynamic, header.architecture.machine, self.relocations)
 
     def _read_interpreter(self) -> str | None:
         if not (segment := self.segments.get("PT_INTERP")):
@@ -65,18 +68,9 @@ class ElfFile:
         path = cut(self.image, segment.offset, min(segment.file_size, _PATH_MAX), "interpreter's name")
         return os.fsdecode(path.partition(b"\0")[0]) or None
 
-    @property
-    def needed(self) -> list[str]:
-        """The names of the libraries that it asks for."""
-        return [name for _, name in self.dependency_tags]
-
-    @cached_property
-    def relocation_types(self) -> frozenset[int]:
-        return read_types(self.dynamic)
-
     @cached_property
     def tls_uses(self) -> list[TlsUse]:
-        return read_tls_uses(self.dynamic, self.header.architecture.machine, self.relocation_types)
+        return read_tls_uses(self.dynamic, self.header.architecture.machine, self.relocations.types)
 
     def is_python_module(self, path: str) -> bool:
         """Whether it has the function that Python calls to import an extension module at ``path``."""

@@ -41,6 +41,11 @@ def key_of_name(name: str) -> int:
     return key_of(name.encode(errors="replace"))
 
 
+@lru_cache(maxsize=1 << 10)
+def keys_of_names(names: tuple[str, ...]) -> frozenset[int]:
+    return frozenset(map(key_of_name, names))
+
+
 def read_keys(dynamic: Dynamic, symbols: int, machine: str) -> tuple[int, Sequence[int]]:
     """The index of the first symbol that the loader can find by name, and the keys from there on."""
     if (offset := dynamic.offset("DT_GNU_HASH")) is not None:
@@ -51,7 +56,8 @@ def read_keys(dynamic: Dynamic, symbols: int, machine: str) -> tuple[int, Sequen
     data, layout = dynamic.image, dynamic.layout
     width = 8 if layout.bits == 64 and machine in ("s390", "alpha") else 4
     _, count = integers(data, offset, 2, width, layout.little_endian, "hash table")
-    return 0, list(map(key_of, map(dynamic.string, layout.symbol.column(data, symbols, count, "st_name"))))
+    names = layout.symbol.column(layout.symbol.table(data, symbols, count), "st_name")
+    return 0, list(map(key_of, map(dynamic.string, names)))
 
 
 def _read_gnu(dynamic: Dynamic, offset: int) -> tuple[int, Sequence[int]]:

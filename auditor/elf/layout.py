@@ -4,6 +4,7 @@ pyelftools builds a container per record, at about 15 µs each. A large library 
 field layouts are used here, through ``struct`` and typed arrays.
 """
 
+import re
 import sys
 from array import array
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ Bytes = Image | bytes
 """A whole file, or a table that has been read from it."""
 
 _UNSIGNED = {1: "B", 2: "H", 4: "I", 8: "Q"}
+_ZEROS = re.compile(b"\0\0*")  # With a literal first, the search runs at the speed of memchr.
 
 
 class Record:
@@ -52,16 +54,22 @@ class Record:
 
     def row(self, data: Bytes, offset: int, *fields: str) -> Any:
         """The given fields of one record."""
-        return next(self.rows(data, offset, 1, *fields))
+        return self.picker(*fields)(self.unpack_from(cut(data, offset, self.size, self._what)))
 
-    def column(self, data: Bytes, offset: int, count: int, field: str, half: str = "") -> "array[int]":
-        """One field of ``count`` records, or just its ``high`` or ``low`` half."""
+    def column(self, table: bytes, field: str, half: str = "") -> "array[int]":
+        """One field of each record in a `table`, or just its ``high`` or ``low`` half."""
         start, width = self._starts[field], self._widths[field]
         if half:
             width //= 2
             start += width if (half == "high") == self._little_endian else 0
-        table = _view(self.table(data, offset, count), width)
-        return _as_array(table[start // width :: self.size // width], self._little_endian)
+        return _as_array(_view(table, width)[start // width :: self.size // width], self._little_endian)
+
+    def rows_with_zero(self, table: bytes, field: str) -> set[int]:
+        """The indexes of the records in which a field is zero. They are found in runs, as they mostly lie together."""
+        start, merged = self._starts[field], 0
+        for position in range(start, start + self._widths[field]):
+            merged |= int.from_bytes(table[position :: self.size])
+        return zeros_in(merged.to_bytes(len(table) // self.size))
 
 
 class Layout:
@@ -89,16 +97,25 @@ class Layout:
 layout_of = cache(Layout)
 
 
-def cut(data: Bytes, offset: int, size: int, what: str) -> bytes:
-    """``size`` bytes at ``offset``, which must lie inside the file."""
+def require_inside(data: Bytes, offset: int, size: int, what: str) -> None:
     if offset + size > len(data):
         raise ElfError(f"truncated or damaged: the {what} runs past the end of the file")
+
+
+def cut(data: Bytes, offset: int, size: int, what: str) -> bytes:
+    """``size`` bytes at ``offset``, which must lie inside the file."""
+    require_inside(data, offset, size, what)
     return data[offset : offset + size]
 
 
 def integers(data: Bytes, offset: int, count: int, width: int, little_endian: bool, what: str) -> "array[int]":
     """An array of unsigned integers, in this machine's byte order."""
     return _as_array(_view(cut(data, offset, count * width, what), width), little_endian)
+
+
+def zeros_in(data: bytes) -> set[int]:
+    """The position of each zero byte."""
+    return set().union(*(range(*run.span()) for run in _ZEROS.finditer(data)))
 
 
 def _view(table: bytes, width: int) -> memoryview:

@@ -1,6 +1,7 @@
 """Which symbols a file's relocations name. Only those are ever looked up."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import compress
 from typing import Literal, NamedTuple
 
@@ -39,24 +40,35 @@ Slots = dict[int, tuple[int, int]]
 
 class _Table(NamedTuple):
     record: Record
-    offset: int
-    length: int
+    rows: bytes
     holds_calls: bool = False
 
 
-def read_uses(dynamic: Dynamic, machine: str, is_program: bool) -> dict[Use, set[int]]:
-    """The indexes of the symbols used in each way."""
-    uses: dict[Use, set[int]] = {"call": set(), "address": set(), "copy": set()}
-    for table in _tables(dynamic):
-        symbols = _info(dynamic, table, "high")
-        if is_program and not table.holds_calls:
-            copies = [type_ == _COPY.get(machine) for type_ in _info(dynamic, table, "low")]
-            uses["copy"].update(compress(symbols, copies))
-            symbols = [symbol for symbol, is_copy in zip(symbols, copies, strict=True) if not is_copy]
-        uses["call" if table.holds_calls else "address"].update(symbols)
-    for indexes in uses.values():
-        indexes.discard(0)
-    return uses
+class Relocations:
+    def __init__(self, dynamic: Dynamic, machine: str, is_program: bool) -> None:
+        self._columns = [(table.holds_calls, *_symbols_and_types(dynamic, table)) for table in _tables(dynamic)]
+        self._copy_type = _COPY.get(machine) if is_program else None
+        self.last_symbol = max((max(symbols, default=0) for _, symbols, _ in self._columns), default=0)
+        """The highest index that any of them names."""
+
+    @cached_property
+    def types(self) -> frozenset[int]:
+        """Apart from that of the leading relative relocations."""
+        return frozenset().union(*(types for _, _, types in self._columns))
+
+    @cached_property
+    def uses(self) -> dict[Use, set[int]]:
+        """The indexes of the symbols used in each way."""
+        uses: dict[Use, set[int]] = {"call": set(), "address": set(), "copy": set()}
+        for holds_calls, symbols, types in self._columns:
+            if self._copy_type and not holds_calls:
+                copies = [type_ == self._copy_type for type_ in types]
+                uses["copy"].update(compress(symbols, copies))
+                symbols = [symbol for symbol, is_copy in zip(symbols, copies, strict=True) if not is_copy]
+            uses["call" if holds_calls else "address"].update(symbols)
+        for indexes in uses.values():
+            indexes.discard(0)
+        return uses
 
 
 def read_slots(dynamic: Dynamic, machine: str) -> dict[Use, Slots]:
@@ -64,9 +76,8 @@ def read_slots(dynamic: Dynamic, machine: str) -> dict[Use, Slots]:
     slots: dict[Use, Slots] = {"call": {}, "address": {}}
     for table in _tables(dynamic):
         if table.record is dynamic.layout.rela:
-            data, fields = table.record.table(dynamic.image, table.offset, table.length), ("r_offset", "r_addend")
-            addresses, addends = (table.record.column(data, 0, table.length, field) for field in fields)
-            symbols, types = _info(dynamic, table, "high"), _info(dynamic, table, "low")
+            addresses, addends = (table.record.column(table.rows, field) for field in ("r_offset", "r_addend"))
+            symbols, types = _symbols_and_types(dynamic, table)
             for type_ in filter(set(types).__contains__, _ADDRESS_TYPES.get(machine, ())):
                 rows = zip(symbols, zip(addresses, addends, strict=True), strict=True)
                 slots["call" if table.holds_calls else "address"].update(compress(rows, map(type_.__eq__, types)))
@@ -75,16 +86,11 @@ def read_slots(dynamic: Dynamic, machine: str) -> dict[Use, Slots]:
     return slots
 
 
-def read_types(dynamic: Dynamic) -> frozenset[int]:
-    """The types of relocation that a file has, apart from the leading relative ones."""
-    return frozenset().union(*(_info(dynamic, table, "low") for table in _tables(dynamic)))
-
-
 def symbols_by_type(dynamic: Dynamic, types: frozenset[int]) -> Iterator[tuple[int, int]]:
     """The symbol index and the type of each relocation that has one of ``types``, in the loader's order."""
     for table in _tables(dynamic):
-        found = _info(dynamic, table, "low")
-        yield from compress(zip(_info(dynamic, table, "high"), found, strict=True), map(types.__contains__, found))
+        symbols, found = _symbols_and_types(dynamic, table)
+        yield from compress(zip(symbols, found, strict=True), map(types.__contains__, found))
 
 
 def _tables(dynamic: Dynamic) -> Iterator[_Table]:
@@ -99,16 +105,16 @@ def _tables(dynamic: Dynamic) -> Iterator[_Table]:
             size -= calls_size  # Some linkers count the calls in this table too.
         relative = values.get(f"{tag}COUNT", 0)
         if (length := size // record.size - relative) > 0:
-            yield _Table(record, offset + relative * record.size, length)
+            yield _Table(record, record.table(dynamic.image, offset + relative * record.size, length))
     if calls_size and (offset := dynamic.offset("DT_JMPREL")) is not None:
         has_addends = values.get("DT_PLTREL") == DT_RELA or (layout.bits == 64 and "DT_REL" not in values)
         record = layout.rela if has_addends else layout.rel
-        yield _Table(record, offset, calls_size // record.size, holds_calls=True)
+        yield _Table(record, record.table(dynamic.image, offset, calls_size // record.size), holds_calls=True)
 
 
-def _info(dynamic: Dynamic, table: _Table, part: Literal["high", "low"]) -> Sequence[int]:
-    """From each relocation, the symbol index (the high part of ``r_info``) or the type (the low part)."""
+def _symbols_and_types(dynamic: Dynamic, table: _Table) -> tuple[Sequence[int], Sequence[int]]:
+    """From each relocation, the symbol index (the high part of ``r_info``) and the type (the low part)."""
     if dynamic.layout.bits == 64:
-        return table.record.column(dynamic.image, table.offset, table.length, "r_info", part)
-    infos = table.record.column(dynamic.image, table.offset, table.length, "r_info")
-    return [info >> 8 for info in infos] if part == "high" else [info & 0xFF for info in infos]
+        return table.record.column(table.rows, "r_info", "high"), table.record.column(table.rows, "r_info", "low")
+    infos = table.record.column(table.rows, "r_info")
+    return [info >> 8 for info in infos], [info & 0xFF for info in infos]

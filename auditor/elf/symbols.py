@@ -44,5 +44,5 @@ def imported(name: bytes, info: int, other: int, version: Version | None, use: U
     """The lookup of an undefined symbol. Most files import the same names, and so share these and their answers."""
     if not is_looked_up(info >> 4, other & 3):
         return None
-    text = name.decode(errors="backslashreplace")
+    text = name.decode("utf-8", "backslashreplace")
     return Reference(Symbol(text, key_of(name), info >> 4, info & 15, other & 3, SHN_UNDEF, 0, 0, version, 0), use)

@@ -1,23 +1,24 @@
 """The dynamic symbol table, decoded only where needed."""
 
-import re
+from array import array
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress
-from operator import ne, not_
+from operator import is_not
 
 from auditor.elf.dynamic import Dynamic
-from auditor.elf.hashes import key_of, key_of_name, read_keys
+from auditor.elf.hashes import key_of, key_of_name, keys_of_names, read_keys
 from auditor.elf.image import ElfError
-from auditor.elf.layout import integers
-from auditor.elf.relocations import Use, read_uses
+from auditor.elf.layout import integers, require_inside, zeros_in
+from auditor.elf.relocations import Relocations, Use
 from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_LOCAL, Reference, Symbol, imported, is_looked_up
 from auditor.elf.versions import INDEX, Version, Versions
 
 MAX_DEFINITIONS = 100
 """Of one name in one file, each in another version. Every lookup of the name tries them all."""
 
-_IS_UNIQUE = bytes(info >> 4 == STB_GNU_UNIQUE for info in range(256))
+_ZERO_IF_UNIQUE = bytes(info >> 4 != STB_GNU_UNIQUE for info in range(256))
 
 
 class SymbolTable:
@@ -27,63 +28,67 @@ class SymbolTable:
     only become `Reference` objects, in `own_references`, when another file has a symbol with the same key.
     """
 
-    def __init__(self, dynamic: Dynamic, machine: str, is_program: bool) -> None:
+    def __init__(self, dynamic: Dynamic, machine: str, relocations: Relocations) -> None:
+        """Checks that the tables lie in the file. They are read when they are first needed."""
         self._dynamic = dynamic
+        self._relocations = relocations
         self._record = dynamic.layout.symbol
         self._pick = self._record.picker("st_name", "st_info", "st_other", "st_shndx", "st_value", "st_size")
         self._offset = dynamic.offset("DT_SYMTAB") or 0
         self._first_keyed, self._keys = read_keys(dynamic, self._offset, machine)
-        self._uses = read_uses(dynamic, machine, is_program)
-        self._own: dict[int, list[Reference]] = {}
-        self._own_by_name: dict[int, dict[str, list[Reference]]] = {}
-        self._decoded: dict[int, Symbol] = {}
         self._keyed = range(self._first_keyed, self._first_keyed + len(self._keys))
-        self._count = max(self._keyed.stop, *(max(indexes, default=-1) + 1 for indexes in self._uses.values()))
+        self._count = max(self._keyed.stop, relocations.last_symbol and relocations.last_symbol + 1)
         if self._count and not self._offset:
             raise ElfError("damaged: the dynamic section names no symbol table")
-        self._rows = self._record.table(dynamic.image, self._offset, self._count)
-        self._undefined, self._special = self._sort_out()
+        require_inside(dynamic.image, self._offset, self._count * self._record.size, "symbol table")
         self.versions = Versions(dynamic)
         self._version_indexes: Sequence[int] = b"\1" * self._count
         self.has_version_table = "DT_VERSYM" in dynamic.values
         if (offset := dynamic.offset("DT_VERSYM")) is not None:
             data, little_endian = dynamic.image, dynamic.layout.little_endian
             self._version_indexes = integers(data, offset, self._count, 2, little_endian, "version table")
+        self._own: dict[int, list[Reference]] = {}
+        self._own_by_name: dict[int, dict[str, list[Reference]]] = {}
+        self._decoded: dict[int, Symbol] = {}
         self._namesakes: dict[int, dict[str, list[Symbol]]] = {}
-        if len(self._keys) - len(self.by_key) >= MAX_DEFINITIONS:
-            self._check_definitions()
+        self._repeated: dict[int, list[int]] = {}
+        """The further indexes with a key of `by_key`: more versions of a name, and names whose hashes collide."""
 
-    def _check_definitions(self) -> None:
-        for key, others in self._shadowed.items():
-            if len(others) >= MAX_DEFINITIONS and max(map(len, self._by_name(key).values())) > MAX_DEFINITIONS:
-                raise ElfError(f"it passes the limit of {MAX_DEFINITIONS} symbols with one name")
+    @cached_property
+    def _rows(self) -> bytes:
+        return self._record.table(self._dynamic.image, self._offset, self._count)
 
-    def _sort_out(self) -> tuple[set[int], set[int]]:
-        """The undefined symbols, and the defined ones whose lookups need a search though no other file has them."""
-        keyed, count = self._keyed, self._count
-        sections = self._record.column(self._rows, 0, count, "st_shndx")
-        infos = self._record.column(self._rows, 0, count, "st_info")
-        unkeyed = {*range(keyed.start), *range(keyed.stop, count)}
-        undefined = set(compress(range(count), map(not_, sections)))
-        unique = (found.start() for found in re.finditer(b"\1", infos.tobytes().translate(_IS_UNIQUE)))
-        return undefined, {*unkeyed, *self._uses["copy"], *unique} - undefined
+    @cached_property
+    def _uses(self) -> dict[Use, set[int]]:
+        return self._relocations.uses
 
     @cached_property
     def by_key(self) -> dict[int, int]:
-        """The key of each symbol that can be found by name, with the last index that has it."""
-        return dict(zip(self._keys, self._keyed, strict=True))
+        """The key of each symbol that can be found by name, with the first index that has it."""
+        by_key: dict[int, int] = {}
+        indexes, self._repeated = list(self._keyed), {}
+        for index in compress(indexes, map(is_not, map(by_key.setdefault, self._keys, indexes), indexes)):
+            self._repeated.setdefault(self._keys[index - self._first_keyed], []).append(index)
+        for key, others in self._repeated.items():
+            names = (self._symbol(index).name for index in (by_key[key], *others))
+            if len(others) >= MAX_DEFINITIONS and max(Counter(names).values()) > MAX_DEFINITIONS:
+                raise self._dynamic.image.refusal(f"it passes the limit of {MAX_DEFINITIONS} symbols with one name")
+        return by_key
 
     @cached_property
-    def _shadowed(self) -> dict[int, list[int]]:
-        """The other indexes with each key: more versions of a name, and names whose hashes collide."""
-        shadowed: dict[int, list[int]] = {}
-        if len(self.by_key) < len(self._keys):
-            for index in compress(self._keyed, map(ne, map(self.by_key.get, self._keys), self._keyed)):
-                shadowed.setdefault(self._keys[index - self._first_keyed], []).append(index)
-        return shadowed
+    def _undefined(self) -> set[int]:
+        return self._record.rows_with_zero(self._rows, "st_shndx")
+
+    @cached_property
+    def _special(self) -> set[int]:
+        """The defined symbols whose lookups need a search though no other file has them."""
+        _, infos, _ = self._columns
+        unique = zeros_in(infos.tobytes().translate(_ZERO_IF_UNIQUE))
+        unkeyed = range(self._keyed.start), range(self._keyed.stop, self._count)
+        return unique.union(self._uses["copy"], *unkeyed) - self._undefined
 
     def _indexes(self, key: int) -> list[int]:
-        return [*self._shadowed.get(key, ()), self.by_key[key]]
+        return [self.by_key[key], *self._repeated.get(key, ())]
 
     def _symbol(self, index: int) -> Symbol:
         if symbol := self._decoded.get(index):
@@ -93,7 +98,7 @@ class SymbolTable:
         name = self._dynamic.string(name_index)
         version_index = self._version_indexes[index]
         self._decoded[index] = symbol = Symbol(
-            name.decode(errors="backslashreplace"),
+            name.decode("utf-8", "backslashreplace"),
             self._keys[index - self._first_keyed] if index in self._keyed else key_of(name),
             info >> 4,
             info & 15,
@@ -114,13 +119,15 @@ class SymbolTable:
             if index in used and is_looked_up((symbol := self._symbol(index)).binding, symbol.visibility)
         ]
 
-    def _brief(self, indexes: Collection[int]) -> Iterator[tuple[bytes, int, int, Version | None]]:
+    def _brief(self, indexes: Iterable[int]) -> list[tuple[bytes, int, int, Version | None]]:
         """The name, ``st_info``, ``st_other`` and version of many symbols, without an object for each."""
-        data, record, versions = self._rows, self._record, self.versions.by_index
-        rows = [record.unpack_from(data, index * record.size) for index in indexes]
-        names, infos, others = (map(record.picker(field), rows) for field in ("st_name", "st_info", "st_other"))
-        numbers = map(INDEX.__and__, map(self._version_indexes.__getitem__, indexes))
-        return zip(map(self._dynamic.string, names), infos, others, map(versions.get, numbers), strict=True)
+        names, infos, others = self._columns
+        string, version, numbers = self._dynamic.string, self.versions.by_index.get, self._version_indexes
+        return [(string(names[at]), infos[at], others[at], version(numbers[at] & INDEX)) for at in indexes]
+
+    @cached_property
+    def _columns(self) -> list["array[int]"]:
+        return [self._record.column(self._rows, field) for field in ("st_name", "st_info", "st_other")]
 
     def _by_name(self, key: int) -> dict[str, list[Symbol]]:
         """The symbols that share a key. Any number of names can be made to."""
@@ -132,7 +139,7 @@ class SymbolTable:
 
     def candidates(self, key: int, name: str) -> list[Symbol]:
         """The symbols that may have a name, whose key is in `by_key`, in the order in which the loader meets them."""
-        if key in self._shadowed:
+        if key in self._repeated:
             return self._by_name(key).get(name, [])
         return [self._symbol(self.by_key[key])]
 
@@ -146,6 +153,10 @@ class SymbolTable:
             for name, info, other, version in self._brief(indexes)
         ]
         return [*filter(None, references), *self._references(self._special)]
+
+    @cached_property
+    def outward_set(self) -> frozenset[Reference]:
+        return frozenset(self.outward)
 
     @cached_property
     def outward_keys(self) -> list[int]:
@@ -181,14 +192,14 @@ class SymbolTable:
             self.own_references(self._keys[index - self._first_keyed])
         known = {(each.symbol.name, each.symbol.version): each for each in self.known_references() if each.use == use}
         for index, (name, _, _, version) in zip(indexes, self._brief(indexes), strict=True):
-            if reference := known.get((name.decode(errors="backslashreplace"), version)):
+            if reference := known.get((name.decode("utf-8", "backslashreplace"), version)):
                 yield index, reference
 
     def other_lookups(self) -> list[tuple[str, Version | None]]:
         """The name and version of each lookup that is not among the `known_references`, so ends in this file."""
         indexes = (self._uses["call"] | self._uses["address"]) - self.known_indexes()
         return [
-            (name.decode(errors="backslashreplace"), version)
+            (name.decode("utf-8", "backslashreplace"), version)
             for name, info, other, version in self._brief(indexes)
             if is_looked_up(info >> 4, other & 3)
         ]
@@ -204,6 +215,10 @@ class SymbolTable:
         if (key := key_of_name(name)) in self.by_key:
             return next((each for each in self.candidates(key, name) if each.name == name and _offered(each)), None)
         return None
+
+    def exports_among(self, names: tuple[str, ...]) -> list[str]:
+        """Those of some names that the file offers."""
+        return [] if self.by_key.keys().isdisjoint(keys_of_names(names)) else list(filter(self.export, names))
 
     def all_exports(self) -> Iterator[Symbol]:
         """Every definition that the file offers. This decodes the whole table."""

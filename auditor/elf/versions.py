@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -26,6 +26,10 @@ class Version(Struct, frozen=True, cache_hash=True):
     hidden: bool = False
     hash: int = 0
     """The hash of the name, as the file states it. glibc compares both."""
+
+
+_shared = lru_cache(maxsize=1 << 10)(Version)
+"""Most files need the same few versions, and one object compares with itself soonest."""
 
 
 class Versions:
@@ -56,10 +60,10 @@ class Versions:
         data, layout = self._dynamic.image, self._dynamic.layout
         self.needs_format = layout.verneed.row(data, start, "vn_version")
         for offset, (file_name, first) in _chain(layout.verneed, data, start, "vn_next", "vn_file", "vn_aux"):
-            file = os.fsdecode(self._dynamic.string(file_name))
+            file = os.fsdecode(self._dynamic.lone_string(file_name))
             fields = "vna_next", "vna_name", "vna_flags", "vna_other", "vna_hash"
             for _, (name, flags, index, hash_) in _chain(layout.vernaux, data, offset + first, *fields):
-                version = Version(self._name(name), file, bool(flags & _VER_FLG_WEAK), bool(index & HIDDEN), hash_)
+                version = _shared(self._name(name), file, bool(flags & _VER_FLG_WEAK), bool(index & HIDDEN), hash_)
                 self.by_index[index & INDEX] = version
                 self.needed.append(version)
             if len(self.needed) > INDEX:
@@ -78,7 +82,7 @@ class Versions:
                 self.by_index[index & INDEX] = Version(name, hash=hash_)
 
     def _name(self, index: int) -> str:
-        return self._dynamic.string(index).decode(errors="backslashreplace")
+        return self._dynamic.lone_string(index).decode("utf-8", "backslashreplace")
 
 
 def _chain(record: Record, data: Image, offset: int, link: str, *fields: str) -> Iterator[tuple[int, list[Any]]]:

@@ -61,7 +61,7 @@ class LibraryFact(Fact, frozen=True, kw_only=True):
                 path=analysis.path(mapped),
                 soname=mapped.file.soname or "",
                 found_via=mapped.found_via,
-                needs=tuple(mapped.file.needed),
+                needs=mapped.file.needed,
                 needed_by=tuple(map(name_of, users.get(mapped, ()))),
                 direct=not roots.isdisjoint(users.get(mapped, ())),
                 opened_late=process.is_opened(mapped),

@@ -33,9 +33,7 @@ class TornStateFact(Fact, frozen=True, kw_only=True):
             return
         for family in analysis.catalog.families:
             for part in family.shared_state:
-                holders = [
-                    each for each in process.by_file.values() if any(map(each.file.symbols.export, part.symbols))
-                ]
+                holders = [each for each in process.by_file.values() if each.file.symbols.exports_among(part.symbols)]
                 if len([each for each in holders if each.file is not process.platform.loader]) > 1:
                     yield from cls._of(analysis, family.name, part.name, part.symbols)
 

@@ -31,7 +31,7 @@ class Bindings(Struct, frozen=True, eq=False):
 
     providers: Mapping[ElfFile, References] = {}
     unmet: References = frozenset()
-    unique: tuple[tuple[Reference, ElfFile], ...] = ()
+    unique: tuple[tuple[References, ElfFile], ...] = ()
     """The lookups that landed on a ``GNU_UNIQUE`` definition, and where."""
     contested: References = frozenset()
     """The references that another file answers, and that more than one file in the scope defines."""
@@ -140,6 +140,8 @@ class Binder:
             asked = [each for key in wanted.by_key.keys() & defined.keys() for each in wanted.own_references(key)]
         else:
             asked = list(compress(wanted.outward, map(defined.__contains__, wanted.outward_keys)))
+        if not asked:
+            return None
         answers = list(map(self._answers(provider).__getitem__, asked))
         if not any(distinct := set(answers)):
             return None
@@ -185,7 +187,7 @@ class Binder:
         if self._dynamic_weak:
             rounds = [(candidate, candidate.references - candidate.weak) for candidate in candidates] + rounds
         providers: dict[ElfFile, References] = {}
-        unique: list[tuple[Reference, ElfFile]] = []
+        unique: list[tuple[References, ElfFile]] = []
         met: set[Reference] = set()
         contested: set[Reference] = set()
         for candidate, defined in rounds:
@@ -197,5 +199,6 @@ class Binder:
                 providers[candidate.provider] = (
                     won | providers[candidate.provider] if candidate.provider in providers else won
                 )
-                unique += [(reference, candidate.provider) for reference in won & candidate.unique]
-        return Bindings(providers, frozenset(consumer.symbols.outward) - met, tuple(unique), frozenset(contested))
+                if won_unique := won & candidate.unique:
+                    unique.append((won_unique, candidate.provider))
+        return Bindings(providers, consumer.symbols.outward_set - met, tuple(unique), frozenset(contested))

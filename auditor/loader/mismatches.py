@@ -6,7 +6,6 @@ from auditor.elf.symbols import STB_WEAK, Symbol
 from auditor.loader.linkmap import LinkMap
 from auditor.loader.mapped import Mapped
 from auditor.loader.platform import LIBC
-from auditor.loader.release import version_in
 
 
 def mismatches(link_map: LinkMap, new: Iterable[Mapped]) -> Iterator[tuple[Mapped, str]]:
@@ -36,7 +35,8 @@ def _foreign_libc(link_map: LinkMap, mapped: Mapped) -> str | None:
     search = link_map.search
     if mapped.file.soname != LIBC or not search.main.file.is_program or _unmet(mapped):
         return None
-    ours, theirs = search.platform.release.stated_version, version_in(mapped.file)
+    release = search.platform.release
+    ours, theirs = release.stated_version, release.version_in(mapped.file)
     if not ours or not theirs or ours == theirs:
         return None
     return "it is the C library of glibc {}.{}, and the program's loader is that of {}.{}".format(*theirs, *ours)

@@ -181,11 +181,12 @@ class SimulatedProcess:
     def _share_unique_symbols(self, mapped: Mapped) -> None:
         """glibc's ``do_lookup_unique``: the first unique definition that a lookup finds answers all later ones."""
         moves = {}
-        for reference, provider in mapped.bindings.unique:
-            is_copy = reference.use == "copy"
-            first = self._unique.setdefault(reference.symbol.name, mapped.file if is_copy else provider)
-            if first is not provider and not is_copy and reference.symbol.visibility != STV_PROTECTED:
-                moves[reference] = first
+        for references, provider in mapped.bindings.unique:
+            for reference in references:
+                is_copy = reference.use == "copy"
+                first = self._unique.setdefault(reference.symbol.name, mapped.file if is_copy else provider)
+                if first is not provider and not is_copy and reference.symbol.visibility != STV_PROTECTED:
+                    moves[reference] = first
         if moves:
             mapped.bindings = mapped.bindings.moved(moves)
 

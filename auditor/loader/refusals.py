@@ -204,7 +204,7 @@ def _packed_relocations(platform: Platform, file: ElfFile) -> str | None:
 def _relocation_types(platform: Platform, file: ElfFile) -> str | None:
     """glibc's ``elf_machine_rela``, and musl's ``do_relocs``."""
     known = (_MUSL_RELOCATIONS if platform.is_musl else _GLIBC_RELOCATIONS).get(platform.architecture.machine)
-    unknown = file.relocation_types - known if known else None
+    unknown = file.relocations.types - known if known else None
     return f"it has a relocation of type {min(unknown)}, which this loader does not know" if unknown else None
 
 

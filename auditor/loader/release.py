@@ -12,8 +12,7 @@ from auditor.elf.file import ElfFile
 _NEWEST = (2, 99)
 
 
-def version_in(file: ElfFile) -> tuple[int, int] | None:
-    """The release that the banner of a loader or C library names."""
+def _version_in(file: ElfFile) -> tuple[int, int] | None:
     for text in file.constants.around(b" release version ", 8):
         if found := re.search(rb"version (\d+)\.(\d+)", text):
             return int(found[1]), int(found[2])
@@ -24,6 +23,8 @@ class Release:
     def __init__(self, loader: ElfFile, libc: ElfFile | None) -> None:
         self._texts = loader.constants
         self._files = (loader, libc)
+        self.version_in = cache(_version_in)
+        """The release that the banner of a loader or C library names."""
         content = cache(lambda: loader.image[:])
         self.has_tunable = cache(lambda name: name.encode() + b"\0" in content())
         """Whether a tunable exists. Their names are in a table that is not among the constants."""
@@ -31,7 +32,7 @@ class Release:
     @cached_property
     def stated_version(self) -> tuple[int, int] | None:
         """Before 2.33 only libc holds it."""
-        return next(filter(None, map(version_in, filter(None, self._files))), None)
+        return next(filter(None, map(self.version_in, filter(None, self._files))), None)
 
     @property
     def version(self) -> tuple[int, int]:

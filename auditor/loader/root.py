@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from auditor.elf.file import ElfFile
 from auditor.elf.header import Header, read_header
 from auditor.elf.image import ElfError, Image
@@ -26,7 +28,7 @@ class Listing(NamedTuple):
     links: set[str]
 
 
-class Entry(NamedTuple):
+class Entry(Struct, order=True, gc=False):
     """One name in a folder. A link is neither a file nor a folder here."""
 
     name: str
@@ -193,8 +195,9 @@ class Root:
         """What a folder holds. One that cannot be listed is empty."""
         listing = Listing(set(), set(), set())
         with suppress(OSError, ValueError):
-            for name, is_file, is_folder, is_link in self.entries(folder):
-                if is_link:
+            for entry in self.entries(folder):
+                name, is_file, is_folder = entry.name, entry.is_file, entry.is_folder
+                if entry.is_link:
                     listing.links.add(name)
                     is_file, is_folder = self.is_file(f"{folder}/{name}"), self.is_folder(f"{folder}/{name}")
                 if is_file or is_folder:

@@ -71,6 +71,7 @@ class Previews:
         filters = [(tag, name) for tag, name in file.dependency_tags if tag != "DT_NEEDED"]
         file.dependency_tags = [("DT_NEEDED", name) for name in revision.needed]
         file.dependency_tags += filters
+        file.needed = tuple(name for _, name in file.dependency_tags)
         if revision.moved_version_needs:
             file.symbols = self._symbols(revision.moved_version_needs)
         if revision.clear_execstack:
@@ -80,7 +81,7 @@ class Previews:
     def _symbols_with(self, moved_version_needs: tuple[tuple[str, str | None], ...]) -> SymbolTable:
         """A symbol table with moved version requirements. It is new, since decoded symbols keep their versions."""
         file, renamed = self._original, dict(moved_version_needs)
-        table = SymbolTable(copy(file.dynamic), file.header.architecture.machine, file.is_program)
+        table = SymbolTable(copy(file.dynamic), file.header.architecture.machine, file.relocations)
         versions = table.versions
         for index, version in list(versions.by_index.items()):
             if version.file in renamed and (new_file := renamed[version.file]):

@@ -1,7 +1,8 @@
 """Apply a signature's tests to a file, keeping what made them pass."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from auditor.catalog.signatures import Constant, Test, VersionNumber
 from auditor.elf.constructors import constructor_starts
@@ -10,19 +11,17 @@ from auditor.elf.image import ElfError
 from auditor.elf.symbols import STB_GLOBAL, STT_FUNC
 from auditor.text.globs import Words, first_match, is_glob, matcher, words
 
+Clues = list[str] | None
+"""What in a file passes a test, or None if it fails."""
+Check = Callable[[Test, ElfFile], Clues]
+
 _LONGEST_FUNCTION = 4096
 _LONGEST_SEARCHED = 4 << 20
 """Of a whole file."""
 
 
-def evidence(test: Test, file: ElfFile) -> list[str] | None:
-    """What in ``file`` passes ``test``, or None if it fails."""
-    found: list[str] = []
-    for clues in _checks(test, file):
-        if clues is None:
-            return None
-        found += clues
-    return found
+def evidence(test: Test, file: ElfFile) -> Clues:
+    return _together(check(test, file) for check in _checks_of(test))
 
 
 def passes(test: Test | None, file: ElfFile) -> bool:
@@ -66,51 +65,86 @@ def _numbers(pattern: str, code: bytes) -> Iterator[int]:
         yield int.from_bytes(found[found.lastindex or 0].encode("latin-1"), "little")
 
 
-def _checks(test: Test, file: ElfFile) -> Iterator[list[str] | None]:
-    """The outcome of each key, cheapest first."""
-    yield from _dynamic_checks(test, file)
-    for part in test.all:
-        yield evidence(part, file)
-    if test.any:
-        yield next((clues for part in test.any if (clues := evidence(part, file)) is not None), None)
-    if test.text:
-        yield _clue("text {!r}", next((text for text in words(test.text) if text.encode() in file.constants), None))
-    if test.constructor:
-        yield _clue("a constructor that starts with {}", _constructor(words(test.constructor), file))
-    if test.not_:
-        yield None if passes(test.not_, file) else []
+def _soname(test: Test, file: ElfFile) -> Clues:
+    return _clue("SONAME {}", first_match(test.soname, [file.soname or ""]))
 
 
-def _dynamic_checks(test: Test, file: ElfFile) -> Iterator[list[str] | None]:
-    if test.soname:
-        yield _clue("SONAME {}", first_match(test.soname, [file.soname or ""]))
-    if test.needs:
-        yield _clue("needs {}", first_match(test.needs, file.needed))
-    if test.exports:
-        yield _clue("exports {}", next(filter(file.symbols.export, words(test.exports)), None))
-    if test.imports:
-        names = words(test.imports)
-        pool = file.symbols.imports if any(map(is_glob, names)) else file.symbols.imports.intersection(names)
-        yield _clue("imports {}", first_match(names, pool))
-    if test.exports_only:
-        yield ["exports nothing else"] if _exports_only(test.exports_only, file) else None
+def _needs(test: Test, file: ElfFile) -> Clues:
+    return _clue("needs {}", first_match(test.needs, file.needed))
 
 
-def _exports_only(patterns: Words, file: ElfFile) -> bool:
+def _exports(test: Test, file: ElfFile) -> Clues:
+    return _clue("exports {}", next(iter(file.symbols.exports_among(words(test.exports))), None))
+
+
+def _imports(test: Test, file: ElfFile) -> Clues:
+    names = words(test.imports)
+    pool = file.symbols.imports if any(map(is_glob, names)) else file.symbols.imports.intersection(names)
+    return _clue("imports {}", first_match(names, pool))
+
+
+def _exports_only(test: Test, file: ElfFile) -> Clues:
     names = (
         symbol.name
         for symbol in file.symbols.all_exports()
         if symbol.binding == STB_GLOBAL and symbol.type == STT_FUNC and symbol.name not in ("_init", "_fini")
     )
-    verdicts = map(matcher(patterns), names)
-    return next(verdicts, False) and all(verdicts)
+    verdicts = map(matcher(test.exports_only), names)
+    return ["exports nothing else"] if next(verdicts, False) and all(verdicts) else None
 
 
-def _constructor(choices: tuple[str, ...], file: ElfFile) -> str | None:
-    codes = tuple(map(bytes.fromhex, choices))
+def _all(test: Test, file: ElfFile) -> Clues:
+    return _together(evidence(part, file) for part in test.all)
+
+
+def _any(test: Test, file: ElfFile) -> Clues:
+    return next((clues for part in test.any if (clues := evidence(part, file)) is not None), None)
+
+
+def _text(test: Test, file: ElfFile) -> Clues:
+    return _clue("text {!r}", next((text for text in words(test.text) if text.encode() in file.constants), None))
+
+
+def _constructor(test: Test, file: ElfFile) -> Clues:
+    codes = tuple(map(bytes.fromhex, words(test.constructor)))
     starts = constructor_starts(file, max(map(len, codes)))
-    return next((start.hex() for start in starts if start.startswith(codes)), None)
+    found = next((start.hex() for start in starts if start.startswith(codes)), None)
+    return _clue("a constructor that starts with {}", found)
 
 
-def _clue(form: str, found: str | None) -> list[str] | None:
+def _not(test: Test, file: ElfFile) -> Clues:
+    return None if passes(test.not_, file) else []
+
+
+_CHECKS: dict[str, Check] = {
+    "soname": _soname,
+    "needs": _needs,
+    "exports": _exports,
+    "imports": _imports,
+    "exports_only": _exports_only,
+    "all": _all,
+    "any": _any,
+    "text": _text,
+    "constructor": _constructor,
+    "not_": _not,
+}
+"""By the key of a test, cheapest first."""
+
+
+@lru_cache(maxsize=1 << 10)
+def _checks_of(test: Test) -> list[Check]:
+    return [check for key, check in _CHECKS.items() if getattr(test, key)]
+
+
+def _together(outcomes: Iterator[Clues]) -> Clues:
+    """Stops at the first that fails."""
+    found: list[str] = []
+    for clues in outcomes:
+        if clues is None:
+            return None
+        found += clues
+    return found
+
+
+def _clue(form: str, found: str | None) -> Clues:
     return None if found is None else [form.format(found)]

@@ -76,7 +76,7 @@ class Recogniser:
 
     def _families_held(self, file: ElfFile) -> dict[Family, list[str]]:
         """The families whose code the file exports, with the markers that show it."""
-        held = {family: list(filter(file.symbols.export, family.markers)) for family in self.catalog.families}
+        held = {family: file.symbols.exports_among(family.markers) for family in self.catalog.families}
         return {family: markers for family, markers in held.items() if markers}
 
     def _compare_definitions(self, ours: ElfFile, theirs: ElfFile, references: References) -> list[Definitions]:
