@@ -22,9 +22,7 @@ def owner(path: str, records: Records) -> Owner | None:
         for record in likeliest_first(records.listed(folder, suffix=".json"), name):
             if not any(records.lines_with(f"{folder}/{record}", f'{name}"')):
                 continue
-            try:
-                package = msgspec.json.decode(records.content(f"{folder}/{record}"), type=_Package)
-            except (ValueError, RecursionError):
+            if not (package := records.parsed(f"{folder}/{record}", _Package)):
                 continue
             files = (as_file_name(file) for file in package.files if file.endswith(decoded(name)))
             if any(records.is_same(os.path.join(prefix, file), path) for file in files):

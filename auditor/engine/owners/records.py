@@ -3,10 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any, TypeVar, cast
 
+from msgspec import json
 from stringzilla import Str
 
 from auditor.loader.root import Root
+
+T = TypeVar("T")
 
 
 class Records:
@@ -17,6 +21,7 @@ class Records:
         self.content = cache(self._content)
         self.listed = cache(self._listed)
         self._names = cache(self._list)
+        self._parsed: dict[str, Any] = {}
 
     def _listed(self, folder: str, prefix: str = "", suffix: str = "") -> list[str]:
         """The names in a folder that start and end so."""
@@ -28,6 +33,15 @@ class Records:
         while (found := Str(content).find(wanted, end)) >= 0:
             end = content.find(b"\n", found) + 1 or len(content)
             yield os.fsdecode(content[content.rfind(b"\n", 0, found) + 1 : end]).rstrip("\r\n")
+
+    def parsed(self, record: str, shape: type[T]) -> T | None:
+        """A JSON record, unless it is damaged. Each has one shape."""
+        if record not in self._parsed:
+            try:
+                self._parsed[record] = json.decode(self.content(record), type=shape)
+            except (ValueError, RecursionError):
+                self._parsed[record] = None
+        return cast(T | None, self._parsed[record])
 
     def is_same(self, entry: str, path: str) -> bool:
         """Whether an entry is the file at the real ``path``. Its folder may be a link, as /lib is with merged /usr."""

@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,7 +22,6 @@ from auditor.inputs.environments.installed import InstalledFiles
 from auditor.inputs.environments.optional import OptionalPart
 from auditor.inputs.environments.roles import Judged
 from auditor.inputs.named import NamedInputs
-from auditor.runtimes.recognition import Identity
 from auditor.text.printable import decoded
 
 _UNUSED = "a runtime, or a part of one, that no entry point loads"
@@ -46,6 +46,26 @@ def simulate_containers(gathered: Gathered, is_alone: bool) -> Batch:
     return replace(
         gathered.batch, simulations=simulations, errors=ledger.errors, skipped=ledger.skipped, container_facts=facts
     )
+
+
+class _Runtime(NamedTuple):
+    """What a runtime's own library is."""
+
+    kind: str
+    vendor: str
+    is_part: bool
+    is_layer: bool
+    """Whether it only works beside the other parts that its users link."""
+
+
+class _Ahead(NamedTuple):
+    """What a worker has found out about a binary."""
+
+    runtime: _Runtime | None
+    digest: Digest | None = None
+    optional: OptionalPart | None = None
+    certain: bool = True
+    """What it took the binary's process to be."""
 
 
 class _Explorer:
@@ -74,8 +94,7 @@ class _Explorer:
         """The containers with an entry point that is no runtime."""
         self._not_found: dict[str, bool] = {}
         """The names that some process does not find, each with whether it is sure to ask."""
-        self._non_runtimes: set[Binary] = set()
-        """Those that a worker has looked at, so that they need not be read here."""
+        self._ahead: dict[Binary, _Ahead] = {}
         self._opened: set[str] = set()
         self._unused: list[Binary] = []
         self._needed = {name for binary in self._binaries for name in _needed(binary)}
@@ -91,11 +110,10 @@ class _Explorer:
 
     def _simulate_all(self) -> None:
         roots = [binary for binary in self._binaries if self._needed.isdisjoint(binary.names)]
-        for binary, done in self._engine.ahead(self._digest, roots):
-            if done:
-                self._non_runtimes.add(binary)
-                self._simulate(binary, ahead=Judged(self._engine.digested(done[0]), done[1]))
-            elif not self._runtime(binary):
+        for binary, ahead in self._engine.ahead(self._look_ahead, roots):
+            if ahead:
+                self._ahead[binary] = ahead
+            if not self._runtime(binary):
                 self._simulate(binary)
         self._simulate_runtimes(roots)
         # What remains is needed by name, but was not the file found: another copy, or part of a cycle.
@@ -115,25 +133,24 @@ class _Explorer:
     def _simulate_runtimes(self, binaries: list[Binary]) -> None:
         """Runtimes that nothing is seen to load. In a Python package they are leftovers, or are opened by name."""
         for binary in filter(self._is_open, binaries):
-            if not (identity := self._runtime(binary)):
+            if not (runtime := self._runtime(binary)):
                 continue
             container = binary.container
-            if identity.part.part and not identity.part.opens:
-                self._set_aside(binary, identity)  # A layer only works beside the others that its users link.
+            if runtime.is_layer:
+                self._set_aside(binary, runtime)
             elif container not in self._with_other_work:
                 self._simulate(binary)
             elif container.package_kind:
-                self._set_aside(binary, identity)
+                self._set_aside(binary, runtime)
             else:
                 self._simulate(binary, certain=not self._python_packages.site_of(binary.member))
 
-    def _simulate(self, binary: Binary, certain: bool = True, ahead: Judged | None = None) -> None:
-        """``ahead`` is what a worker has found, which took the binary to be certain."""
+    def _simulate(self, binary: Binary, certain: bool = True) -> None:
         # A library that only an optional file asks for, and does not find, is optional too.
         asked = [self._not_found[name] for name in binary.names if name in self._not_found]
         certain = certain and (any(asked) or not asked)
         try:
-            judged = ahead if ahead and certain else self._in_its_role(binary, certain)
+            judged = self._judged_ahead(binary, certain) or self._in_its_role(binary, certain)
         except TargetError as error:
             self._ledger.fail(binary.member, error.cause)
             return
@@ -154,19 +171,25 @@ class _Explorer:
             return self._installed.judge(binary, scenario)
         return Judged(self._python_packages.simulate(scenario, member))
 
-    def _digest(self, binary: Binary) -> tuple[Digest, OptionalPart | None] | None:
-        """A worker's task. What becomes of a runtime depends on the other entry points."""
-        if self._runtime(binary):
-            return None
-        with suppress(TargetError):
-            simulation, optional = self._in_its_role(binary, certain=True)
-            return self._engine.digest(simulation), optional
+    def _look_ahead(self, binary: Binary) -> _Ahead:
+        """A worker's task. What becomes of a runtime depends on the other entry points, so it does what is usual."""
+        runtime = self._runtime(binary)
+        if not runtime or not (runtime.is_layer or binary.container.package_kind):
+            certain = not (runtime and self._python_packages.site_of(binary.member))
+            with suppress(TargetError):
+                simulation, optional = self._in_its_role(binary, certain)
+                return _Ahead(runtime, self._engine.digest(simulation), optional, certain)
+        return _Ahead(runtime)
+
+    def _judged_ahead(self, binary: Binary, certain: bool) -> Judged | None:
+        if (ahead := self._ahead.get(binary)) and ahead.digest and ahead.certain == certain:
+            return Judged(self._engine.digested(ahead.digest), ahead.optional)
         return None
 
-    def _set_aside(self, binary: Binary, identity: Identity) -> None:
+    def _set_aside(self, binary: Binary, runtime: _Runtime) -> None:
         """Keep a runtime that does no work out of the report."""
-        if not identity.part.part:
-            self.facts.setdefault(decoded(binary.container.name), []).append(_unused_runtime(binary, identity))
+        if not runtime.is_part:
+            self.facts.setdefault(decoded(binary.container.name), []).append(_unused_runtime(binary, runtime))
         self._ledger.skip(binary.member, _UNUSED)
         self._unused.append(binary)
 
@@ -199,11 +222,13 @@ class _Explorer:
     def _is_open(self, binary: Binary) -> bool:
         return self._ledger.is_open(binary.member) and binary not in self._installed.held
 
-    def _runtime(self, binary: Binary) -> Identity | None:
-        """What the file is, if it is a runtime's own library."""
-        if binary.file.is_program or binary in self._non_runtimes:
+    def _runtime(self, binary: Binary) -> _Runtime | None:
+        if ahead := self._ahead.get(binary):
+            return ahead.runtime
+        if binary.file.is_program or not (identity := self._engine.recogniser.as_runtime(binary.file)):
             return None
-        return self._engine.recogniser.as_runtime(binary.file)
+        signature, is_part = identity.signature, bool(identity.part.part)
+        return _Runtime(signature.kind, signature.vendor, is_part, is_layer=is_part and not identity.part.opens)
 
 
 def _needed(binary: Binary) -> set[str]:
@@ -230,12 +255,12 @@ def _needed_through(starts: Iterable[Binary], pool: list[Binary]) -> set[Binary]
     return set(found)
 
 
-def _unused_runtime(binary: Binary, identity: Identity) -> UnusedRuntimeFact:
+def _unused_runtime(binary: Binary, runtime: _Runtime) -> UnusedRuntimeFact:
     path = binary.member.path
     return UnusedRuntimeFact(
         evidence=Evidence(cause=(path,), unloaded=(path,)),
         package=binary.container.name,
         name=os.path.basename(path),
-        role=identity.signature.kind,
-        vendor=identity.signature.vendor,
+        role=runtime.kind,
+        vendor=runtime.vendor,
     )
