@@ -6,6 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from auditor.engine.owners.lookup import owners_of
+from auditor.engine.owners.records import Records
 from auditor.engine.simulation import Simulation
 from auditor.loader.mapped import Mapped
 from auditor.loader.root import Root
@@ -13,12 +14,13 @@ from auditor.model import Finding, Owner
 
 
 class Case:
-    def __init__(self, finding: Finding, simulation: Simulation) -> None:
+    def __init__(self, finding: Finding, simulation: Simulation, records: Records) -> None:
         self.finding = finding
         self.simulation = simulation
         self.analysis = simulation.analysis
         self.scenario = simulation.scenario
         self.root: Root = simulation.machine.root
+        self.records = records
 
     @cached_property
     def files(self) -> list[Mapped]:
@@ -43,16 +45,16 @@ class Case:
         path = self.analysis.path(mapped)
         if path in self.finding.objects:
             return next((each for each in self.finding.owners if each.path == path), None)
-        return None if self.analysis.package_of(mapped) else owners_of([mapped.path], self.root).get(mapped.path)
+        return None if self.analysis.package_of(mapped) else owners_of([mapped.path], self.records).get(mapped.path)
 
     @cached_property
     def owners(self) -> list[Owner]:
         """Those of the files that are broken or gone where the loader looks for a missing name, and of its own."""
-        root, platform = self.root, self.analysis.process.platform
+        root = self.root
         failures = (each for each in self.analysis.process.map.failures if each.name in self.missing)
-        places = (os.path.split(path) for each in failures for path in each.tried if not platform.is_system(path))
+        places = (os.path.split(path) for each in failures for path in each.tried)
         paths = dict.fromkeys(f"{root.real(folder)}/{name}" for folder, name in places if root.is_folder(folder))
-        found = owners_of((root.real(path) if root.is_file(path) else path for path in paths), root)
+        found = owners_of((root.real(path) if root.is_file(path) else path for path in paths), self.records)
         lost = [owner if root.is_file(path) else replace(owner, is_changed=True) for path, owner in found.items()]
         return [*lost, *self.finding.owners]
 

@@ -10,7 +10,7 @@ from msgspec import Struct, json
 
 from auditor.cures.case import Case
 from auditor.engine.owners.pip import normal_name, requirement_lines, sites
-from auditor.engine.owners.records import Records, folders_above
+from auditor.engine.owners.records import folders_above
 from auditor.model import Owner
 from auditor.text.printable import as_file_name
 
@@ -31,7 +31,7 @@ class _Depends(Struct):
 class Installed:
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.records = Records(case.root)
+        self.records = case.records
 
     def installer_of(self, owner: Owner) -> tuple[str, dict[str, str]]:
         """The name of the program that manages a package, and the places that its commands need."""

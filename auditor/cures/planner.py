@@ -1,5 +1,6 @@
 """Give each finding of a report its cures, the one that its reader should try first at the start."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from auditor.cures.search import Search
 from auditor.cures.together import plan_for
 from auditor.engine.batch import Batch
 from auditor.engine.engine import Engine
+from auditor.engine.owners.records import Records
 from auditor.engine.simulation import Simulation
 from auditor.model import Cure, CureKind, Finding, Report
 from auditor.repair.ideas import PRELOAD, Idea
@@ -31,6 +33,7 @@ _FIRST_TO_LAST: tuple[CureKind, ...] = ("undo", "order", "mode", "edit", "packag
 
 class Planner:
     def __init__(self, engine: Engine, batch: Batch, report: Report, imported: "Imported | None") -> None:
+        self._records = cache(Records)
         self._engine = engine
         self._report = report
         self._are_alternatives = imported is not None
@@ -51,7 +54,7 @@ class Planner:
             return finding
         if not (simulation := self._simulations.get(finding.targets[0])):
             return _with(finding, [*self._order_that_works(), *finding.cures])
-        case = Case(finding, simulation)
+        case = Case(finding, simulation, self._records(simulation.machine.root))
         search = Search(case, self._prover, self._other_processes(case))
         commands = []
         # Nothing can be tried on a package that is not installed.

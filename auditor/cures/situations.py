@@ -101,7 +101,7 @@ def _numbered_by_release(installed: Installed, folder: str, stem: str) -> Iterat
     root = installed.case.root
     for name in sorted(installed.records.listed(folder, prefix=f"{stem}.")):
         if root.is_file(path := f"{folder}/{name}"):
-            owners = owners_of([root.real(path)], root).values()
+            owners = owners_of([root.real(path)], installed.records).values()
             yield from (each for each in owners if f"{stem}.{each.version}.".startswith(f"{name}."))
 
 

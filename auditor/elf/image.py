@@ -39,7 +39,8 @@ class Image:
         self.name = name
         self.read = read
         self._size = size
-        self._block_start, self._block = 0, b""
+        self._blocks = ((0, b""), (0, b""))
+        """The last two, each with its offset. Records and the names that they point to are read in turns."""
 
     @classmethod
     def of_file(cls, path: str, status: os.stat_result | None = None) -> Self:
@@ -64,9 +65,12 @@ class Image:
             return self.read(stop - start, start)
         if start >= stop:
             return b""
-        if start < self._block_start or stop > self._block_start + len(self._block):
-            self._block_start, self._block = start, self.read(min(_BLOCK, self._size - start), start)
-        return self._block[start - self._block_start : stop - self._block_start]
+        for offset, block in self._blocks:
+            if offset <= start and stop <= offset + len(block):
+                return block[start - offset : stop - offset]
+        block = self.read(min(_BLOCK, self._size - start), start)
+        self._blocks = (start, block), self._blocks[0]
+        return block[: stop - start]
 
 
 class _Reader(io.RawIOBase):

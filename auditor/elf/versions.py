@@ -1,7 +1,7 @@
 """Symbol versions that a file defines and needs."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -48,13 +48,17 @@ class Versions:
             self._read_definitions(offset)
 
     @cached_property
-    def files(self) -> set[str]:
-        """The names of the libraries that versions are needed from."""
-        return {need.file or "" for need in self.needed}
+    def needed_from(self) -> dict[str, list[Version]]:
+        """By the name of the library that must define them."""
+        by_file: dict[str, list[Version]] = {}
+        for need in self.needed:
+            by_file.setdefault(need.file or "", []).append(need)
+        return by_file
 
-    def meets(self, need: Version) -> bool:
-        """Whether glibc's ``match_symbol`` accepts these definitions. It fails at one in an unknown format."""
-        return (need.name, need.hash) in self._findable or (need.weak and not self._has_unknown_format)
+    def unmet(self, needs: Iterable[Version]) -> list[Version]:
+        """Those for which glibc's ``match_symbol`` accepts none of these definitions. It fails at an unknown format."""
+        findable, spares_weak = self._findable, not self._has_unknown_format
+        return [need for need in needs if (need.name, need.hash) not in findable and not (need.weak and spares_weak)]
 
     def _read_needs(self, start: int) -> None:
         data, layout = self._dynamic.image, self._dynamic.layout

@@ -47,8 +47,9 @@ class Ownership:
             installed += [] if archive else [path]
         if installed:
             from auditor.engine.owners.lookup import owners_of
+            from auditor.engine.owners.records import Records
 
-            known |= {path: owner.package for path, owner in owners_of(installed, root).items()}
+            known |= {path: owner.package for path, owner in owners_of(installed, Records(root)).items()}
         return known
 
 

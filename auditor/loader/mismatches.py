@@ -21,7 +21,7 @@ def _absent_version_file(link_map: LinkMap, mapped: Mapped) -> str | None:
     That is what removing a ``DT_NEEDED`` entry leaves behind.
     """
     search = link_map.search
-    if not (names := mapped.file.symbols.versions.files.difference(mapped.file.needed)):
+    if not (names := mapped.file.symbols.versions.needed_from.keys() - mapped.file.needed):
         return None
     names -= {LIBC, search.main.file.soname}
     names -= {name for other in link_map.objects for name in (other.name, other.opened_as, *other.file.needed)}

@@ -111,12 +111,12 @@ class Platform:
                 return tuple(os.fsdecode(found[0]).split("/\0")[:-1])
         return (os.path.dirname(self.root.real(self.path)),)
 
-    @property
+    @cached_property
     def is_multiarch(self) -> bool:
         """Whether this is Debian's build of glibc or one derived from it."""
         return "-linux-" in os.path.basename(self.default_folders[0])
 
-    @property
+    @cached_property
     def lib(self) -> str:
         """The value of ``$LIB``: the last part of the first default folder, or two parts on multiarch systems."""
         name = os.path.basename(self.default_folders[0])

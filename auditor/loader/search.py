@@ -52,7 +52,7 @@ class Seen:
         self._by_name |= {name: each for each in reversed(found) for name in (each.path, os.path.basename(each.path))}
 
     def in_place_of(self, name: str, outcome: Found | NotFound) -> Found | NotFound:
-        if isinstance(outcome, Found) and outcome.file in self._files:
+        if not self._files or (isinstance(outcome, Found) and outcome.file in self._files):
             return outcome
         return self._by_name.get(name) or self._by_name.get(os.path.basename(name), outcome)
 

@@ -15,24 +15,22 @@ def missing_versions(process: SimulatedProcess, consumer: Mapped) -> Iterator[tu
     """Each version that stops ``consumer`` from loading, with the file that should define it."""
     if process.platform.is_musl:
         return
-    for version in consumer.file.symbols.versions.needed:
-        if not (provider := process.map.named(version.file or "")):
+    for name, needs in consumer.file.symbols.versions.needed_from.items():
+        if not (provider := process.map.named(name)):
             continue
         table = provider.file.symbols
         if table.versions.defined:
-            if not table.versions.meets(version):
-                yield provider, version
+            yield from ((provider, version) for version in table.versions.unmet(needs))
         elif not table.has_version_table and process.platform.release.asserts_version_table:
             # The check passes, but the first lookup that ends in this file fails an assertion.
-            bound = consumer.bindings.providers.get(provider.file, ())
-            if any(reference.symbol.version == version for reference in bound):
-                yield provider, version
+            bound = {reference.symbol.version for reference in consumer.bindings.providers.get(provider.file, ())}
+            yield from ((provider, version) for version in needs if version in bound)
 
 
 def file_with_versions(process: SimulatedProcess, consumer: Mapped, name: str, versions: set[str]) -> str | None:
     """A file that lost the search for ``name``, and defines all of ``versions``."""
-    needs = [need for need in consumer.file.symbols.versions.needed if need.file == name and need.name in versions]
+    needs = tuple(need for need in consumer.file.symbols.versions.needed_from.get(name, ()) if need.name in versions)
     for found in process.map.search.find_all(name, consumer):
-        if isinstance(found, Found) and all(map(found.file.symbols.versions.meets, needs)):
+        if isinstance(found, Found) and not found.file.symbols.versions.unmet(needs):
             return process.platform.root.real(found.path)
     return None

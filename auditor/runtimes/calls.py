@@ -126,7 +126,7 @@ class Inventory:
                 if not (inner := self.held_by(consumer, family.runtime)) or inner.linkage == "static":
                     answered.add(family)
                     yield self._group(consumer, family, provider, calls)
-        for family in self._recogniser.catalog.families:
+        for family in self._recogniser.catalog.families if self._recogniser.identities(consumer.file) else ():
             inner = self.held_by(consumer, family.runtime)
             if inner and inner.linkage == "static" and family not in answered and self._holds(consumer, family):
                 yield CallGroup(

@@ -16,6 +16,7 @@ from auditor.loader.binding import References
 from auditor.model import Integers
 from auditor.runtimes.builds import Definitions, compare_definitions
 from auditor.runtimes.evidence import evidence, passes, read_version
+from auditor.text.globs import words
 
 T = TypeVar("T", bound=str)
 
@@ -40,6 +41,10 @@ class Recogniser:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
+        self._parts = [(signature, part) for signature in catalog.signatures for part in signature.files]
+        # Most parts must export something, and most files export none of that.
+        self._telling_exports = tuple(name for _, part in self._parts for name in words(part.match.exports))
+        self._parts_without_exports = [(signature, part) for signature, part in self._parts if not part.match.exports]
         self.identities = cache(self._identities)
         self.has_trait = cache(self._has_trait)
         self.families_held = cache(self._families_held)
@@ -65,10 +70,10 @@ class Recogniser:
 
     def _identities(self, file: ElfFile) -> dict[str, Identity]:
         found: dict[str, Identity] = {}
-        for signature in self.catalog.signatures:
-            for part in signature.files:
-                if signature.kind not in found and (clues := evidence(part.match, file)) is not None:
-                    found[signature.kind] = _identify(file, signature, part, clues)
+        has_telling_export = file.symbols.exports_among(self._telling_exports)
+        for signature, part in self._parts if has_telling_export else self._parts_without_exports:
+            if signature.kind not in found and (clues := evidence(part.match, file)) is not None:
+                found[signature.kind] = _identify(file, signature, part, clues)
         return found
 
     def _has_trait(self, file: ElfFile, name: str) -> bool:

@@ -10,13 +10,14 @@ import pytest
 
 from auditor import audit
 from auditor.engine.owners.lookup import owners_of
+from auditor.engine.owners.records import Records
 from auditor.loader.root import Root
 from auditor.loader.sysroot import Sysroot
 from tests.support.command import linkaudit
 
 
 def owner(path, root=None):
-    found = owners_of([str(path)], root or Root()).get(str(path))
+    found = owners_of([str(path)], Records(root or Root())).get(str(path))
     return found and (found.manager, found.package, found.version)
 
 

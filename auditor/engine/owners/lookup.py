@@ -17,7 +17,7 @@ _MANAGERS = (pip, conda, dpkg)
 def with_owners(findings: tuple[Finding, ...], root: Root, packages: Mapping[str, Owner]) -> tuple[Finding, ...]:
     """``packages`` gives the owners of the files in packages that are not installed, by each package's name."""
     holders = {path: split_package(path)[0] for finding in findings for path in finding.objects}
-    installed = owners_of(sorted(as_file_name(path) for path, holder in holders.items() if not holder), root)
+    installed = owners_of(sorted(as_file_name(path) for path, holder in holders.items() if not holder), Records(root))
     owners = {owner.path: owner for owner in installed.values()}
     owners |= {path: replace(packages[holder], path=path) for path, holder in holders.items() if holder in packages}
     return tuple(
@@ -26,9 +26,8 @@ def with_owners(findings: tuple[Finding, ...], root: Root, packages: Mapping[str
     )
 
 
-def owners_of(paths: Iterable[str], root: Root) -> dict[str, Owner]:
-    """The owners of those real paths inside ``root`` that have one. A damaged record owns nothing."""
-    records = Records(root)
+def owners_of(paths: Iterable[str], records: Records) -> dict[str, Owner]:
+    """The owners of those real paths that have one. A damaged record owns nothing."""
     owners = {}
     for path in dict.fromkeys(paths):
         if owner := next(filter(None, (manager.owner(path, records) for manager in _MANAGERS)), None):

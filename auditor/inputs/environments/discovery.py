@@ -1,7 +1,7 @@
 """Recognise environments, and say which one a file belongs to."""
 
 import os
-from collections.abc import Container
+from collections.abc import Iterable
 from functools import cache
 
 from msgspec.structs import replace
@@ -25,12 +25,14 @@ class Environments:
         self.files = Files(self._root)
         self._kinds = engine.catalog.environments
         self._first_names = {_first_name(path) for kind in self._kinds.values() for path in words(kind.markers[0])}
+        self._has_glob = any(map(is_glob, self._first_names))
         self._found: dict[str, Environment] = {}
         self.kind_at = cache(self._kind_at)
+        self._around_folder = cache(self._find_around_folder)
 
-    def may_be_one(self, names: Container[str]) -> bool:
+    def may_be_one(self, names: Iterable[str]) -> bool:
         """A quick test of a folder, by the names in it."""
-        return any(name in names or is_glob(name) for name in self._first_names)
+        return self._has_glob or not self._first_names.isdisjoint(names)
 
     def is_other_system(self, folder: str) -> bool:
         """Whether a real folder is the top of another system than the one that the engine resolves in."""
@@ -49,9 +51,10 @@ class Environments:
 
     def around(self, path: str) -> Environment | None:
         """The innermost environment that a file lies in. A link belongs where it stands."""
-        if self._root.will_be_elsewhere(path):
-            return None
-        folder = start = self._root.real(os.path.dirname(path))
+        return None if self._root.will_be_elsewhere(path) else self._around_folder(os.path.dirname(path))
+
+    def _find_around_folder(self, path: str) -> Environment | None:
+        folder = start = self._root.real(path)
         while not (kind := self.kind_at(folder)) and folder != os.path.dirname(folder):
             folder = os.path.dirname(folder)
         if kind and kind.is_root:
