@@ -6,6 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 import click
@@ -70,7 +71,16 @@ def run(arguments: list[str]) -> int:
     return status
 
 
+class _ImportedWhenUsed(ModuleType):
+    def __getattr__(self, name: str) -> object:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(import_module(self.__name__), name)
+
+
 def main() -> NoReturn:
+    # pyelftools imports the debugger and never uses it. On Python 3.14 that is a fifth of a small audit.
+    sys.modules.setdefault("pdb", _ImportedWhenUsed("pdb"))
     # A run is short and frees almost nothing, so collecting garbage, and tearing down at the end, only cost time.
     gc.disable()
     sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115

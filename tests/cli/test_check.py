@@ -140,7 +140,7 @@ def test_an_audit_imports_only_what_it_needs(arguments, absent):
     log = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], HEALTHY, *arguments], capture_output=True)
     imported = {line.rpartition("|")[2].strip() for line in log.stderr.decode().splitlines()}
     assert "msgspec" in imported
-    assert imported.isdisjoint([*absent, "yaml", "auditor.parts.executor", "auditor.engine.forks"])
+    assert imported.isdisjoint([*absent, "yaml", "bdb", "concurrent.futures", "auditor.engine.forks"])
 
 
 def test_a_bare_load_is_searched_for_as_dlopen_would(build):

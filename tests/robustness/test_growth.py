@@ -92,6 +92,22 @@ def test_too_many_symbols_with_one_name_are_refused(tmp_path):
     assert "limit of 100 symbols" in refusal(forge(tmp_path / "libb.so", defines=["f"] * (MAX_DEFINITIONS + 1)))
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_file_with_too_many_namesakes_is_named_and_hides_nothing_else(tmp_path, jobs):
+    greedy = forge(tmp_path / "libgreedy.so", defines=["f"] * (MAX_DEFINITIONS + 1))
+    user = forge(tmp_path / "libuser.so", needs=["libgreedy.so"], runpath="$ORIGIN")
+    alone = forge(tmp_path / "libalone.so", defines=["f"] * (MAX_DEFINITIONS + 1))
+    others = [str(forge(tmp_path / f"libother{index:02}.so")) for index in range(16)]
+    report = audit(tmp_path, jobs=jobs)
+    cause = "it passes the limit of 100 symbols with one name"
+    assert {each.target: each.message for each in report.errors} == {
+        str(alone): cause,
+        str(greedy): cause,
+        str(user): f"{greedy}: {cause}",
+    }
+    assert [each.target for each in report.processes] == others
+
+
 def test_a_name_that_is_all_version_numbers(tmp_path):
     name = "lib" + ".1" * 200_000 + "x"
     assert [each.name for each in audit(forge(tmp_path / "liba.so", needs=[name])).processes[0].missing] == [name]

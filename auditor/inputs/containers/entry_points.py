@@ -152,7 +152,8 @@ class _Explorer:
         try:
             judged = self._judged_ahead(binary, certain) or self._in_its_role(binary, certain)
         except TargetError as error:
-            self._ledger.fail(binary.member, error.cause)
+            own_names = binary.file.image.name, self._engine.machine.root.display(binary.real_path)
+            self._ledger.fail(binary.member, error.cause if error.path in own_names else str(error))
             return
         if self._installed.lets_through(binary, judged, is_entry_point=self._needed.isdisjoint(binary.names)):
             self._keep(binary, judged.simulation)
@@ -225,10 +226,11 @@ class _Explorer:
     def _runtime(self, binary: Binary) -> _Runtime | None:
         if ahead := self._ahead.get(binary):
             return ahead.runtime
-        if binary.file.is_program or not (identity := self._engine.recogniser.as_runtime(binary.file)):
-            return None
-        signature, is_part = identity.signature, bool(identity.part.part)
-        return _Runtime(signature.kind, signature.vendor, is_part, is_layer=is_part and not identity.part.opens)
+        with suppress(TargetError):  # It comes up again when the file is simulated, and is then listed.
+            if not binary.file.is_program and (identity := self._engine.recogniser.as_runtime(binary.file)):
+                signature, is_part = identity.signature, bool(identity.part.part)
+                return _Runtime(signature.kind, signature.vendor, is_part, is_part and not identity.part.opens)
+        return None
 
 
 def _needed(binary: Binary) -> set[str]:
