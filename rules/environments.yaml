@@ -72,7 +72,7 @@ rules:
     consequence:
       - {if: {is_imported: true}, say: "{package} imports {name}, and fails with an ImportError when it does."}
       - if: {is_imported: false}
-        say: No file links {name}, but code that opens {name:it|them} by name fails.
+        say: No load is seen to fail, but code that asks for {name} fails unless the loader finds another copy.
     fix: Install {package} again.
     examples:
       fires: [[{fact: gone-library, package: cudnn, name: libcudnn_ops.so.9}]]

@@ -30,7 +30,8 @@ signatures:
     files:
       - match: {exports: PMPI_Init, any: [{exports: MPIR_Dup_fn}, {text: "MPICH Version:"}]}
         static: *inside-another
-        banner: {near: MPII_init_async, pattern: ' 20\d\d\x00+(\d\.\d+(?:\.\d+)?)\x00'}
+        # The version follows the interface's three numbers and the date of the release.
+        banner: {near: " 20", pattern: '\d:\d+:\d+\x00+[ -~]+ 20\d\d\x00+(\d\.\d+(?:\.\d+)?)\x00'}
 
 families:
   - name: mpi

@@ -95,7 +95,8 @@ def plain_stacks(case: Case, engine: Engine) -> Iterator[Idea]:
 
 def _editing(mapped: Mapped, revision: Revision, text: str, command: str | None) -> Idea:
     file = Previews(mapped.file).of(revision)
-    return Idea(Cure(text=decoded(text), command=command, kind="edit"), change_files=partial(_with, mapped.path, file))
+    cure = Cure(text=decoded(text), command=command, kind="edit")
+    return Idea(cure, change_files=partial(_with, mapped.path, file), edited_file=mapped.path)
 
 
 def _with(path: str, file: ElfFile, root: Root) -> Root:

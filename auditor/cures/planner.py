@@ -73,6 +73,7 @@ class Planner:
         """Those that a change of variables or files reaches too.
 
         Orders of imports are alternatives to each other, and a recorded command's other processes are of its making.
+        A package will be installed elsewhere.
         """
         everyone = self._simulations.values()
         others = [each for each in everyone if each is not case.simulation and each.machine.root is case.root]
@@ -80,7 +81,8 @@ class Planner:
         sharing = [each for each in others if each.scenario.name in targets]
         if self._are_alternatives or case.scenario.recorded:
             return [] if self._are_alternatives else sharing
-        return sharing + [each for each in others if each.scenario.name not in targets]
+        rest = (each for each in others if each.scenario.name not in targets)
+        return sharing + [each for each in rest if not each.scenario.package_kind]
 
     def _order_that_works(self) -> list[Cure]:
         """Under ``--any-order``, an order that was audited or run, and has no error or warning."""

@@ -63,13 +63,22 @@ class Search:
                 if any(each.harms(case.finding) for each in results):
                     return results[-1]
                 if doubt := self._doubt(results, is_complete=len(results) > len(self._reached(idea))):
-                    self.helpful.append(replace(cure, text=f"{cure.text.rstrip('.:')}. {doubt}"))
+                    self.helpful.append(replace(cure, text=_with_doubt(cure.text, doubt)))
                 else:
                     self.proven[replace(cure, simulated=True)] = idea
         return result
 
     def _reached(self, idea: Idea) -> Sequence[Simulation]:
-        return () if idea.cure.kind in ("order", "mode") else self._others
+        if idea.cure.kind in ("order", "mode"):
+            return ()
+        if not idea.edited_file:
+            return self._others
+        targets = set(self._case.finding.targets)
+        return [
+            each
+            for each in self._others
+            if each.scenario.name in targets or any(file.path == idea.edited_file for file in each.outline.files)
+        ]
 
     def _everywhere(self, idea: Idea, first: Result) -> list[Result]:
         """The results in each process, until one goes badly or the allowance is used up."""
@@ -88,3 +97,9 @@ class Search:
             return f"It was simulated for {self._case.scenario.name}, but not for every target."
         faults = [each.fingerprint for each in self._case.finding.occurrences]
         return "" if all(each.left.isdisjoint(faults) for each in results) else "It does not help every target."
+
+
+def _with_doubt(text: str, doubt: str) -> str:
+    """A last sentence that only leads up to the command stays last."""
+    start, _, lead_in = text.rpartition(". ")
+    return f"{start}. {doubt} {lead_in}" if start and text.endswith(":") else f"{text.rstrip('.:')}. {doubt}"

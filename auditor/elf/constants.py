@@ -83,6 +83,6 @@ class Constants:
         data = self._image
         offset, count, names_index = self._layout.header.row(data, 0, "e_shoff", "e_shnum", "e_shstrndx")
         sections = list(self._layout.section.rows(data, offset, count, "sh_name", "sh_offset", "sh_size"))
-        _, start, size = sections[names_index]
-        names = data[start : start + min(size, _MOST_SECTION_NAMES)]
+        table, last_name = sections[names_index][1], max(sections)[0]
+        names = data[table : table + min(last_name, _MOST_SECTION_NAMES) + max(map(len, _SECTION_NAMES))]
         return [(start, start + size) for name, start, size in sections if names.startswith(_SECTION_NAMES, name)]

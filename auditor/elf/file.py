@@ -1,6 +1,7 @@
 """One parsed library or program."""
 
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, cast
 
@@ -21,7 +22,7 @@ _PATH_MAX = 4096
 
 
 class ElfFile:
-    """Every table is checked here, so nothing that is read from it later can fail."""
+    """Every table is checked here. A later read fails only if the file changes or its names pass their limit."""
 
     def __init__(self, image: Image, header: Header) -> None:
         if header.type not in ("ET_DYN", "ET_EXEC"):
@@ -46,13 +47,11 @@ class ElfFile:
         self.soname = dynamic.path("DT_SONAME")
         self.runpath = dynamic.path("DT_RUNPATH")
         self.rpath = dynamic.path("DT_RPATH")
-        self.dependency_tags = [
+        self.set_dependencies(
             (cast(NeedTag, tag), os.fsdecode(dynamic.lone_string(value)))
             for tag, value in dynamic.entries
             if tag in ("DT_NEEDED", "DT_FILTER", "DT_AUXILIARY")
-        ]
-        self.needed = tuple(name for _, name in self.dependency_tags)
-        """The names of the libraries that it asks for."""
+        )
         # Some libraries, such as libc, can be run; and old linkers did not mark position-independent programs.
         self.is_program = (
             header.type == "ET_EXEC" or dynamic.has_flag("DF_1_PIE") or bool(self.interpreter and not self.soname)
@@ -61,6 +60,11 @@ class ElfFile:
         self.binds_now = "DT_BIND_NOW" in dynamic.values or any(map(dynamic.has_flag, ("DF_BIND_NOW", "DF_1_NOW")))
         self.relocations = Relocations(dynamic, header.architecture.machine, self.is_program)
         self.symbols = SymbolTable(dynamic, header.architecture.machine, self.relocations)
+
+    def set_dependencies(self, tags: Iterable[tuple[NeedTag, str]]) -> None:
+        self.dependency_tags = list(tags)
+        self.needed = tuple(name for _, name in self.dependency_tags)
+        """The names of the libraries that it asks for."""
 
     def _read_interpreter(self) -> str | None:
         if not (segment := self.segments.get("PT_INTERP")):

@@ -8,18 +8,33 @@ import sys
 from array import array
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from auditor.elf.dynamic import Dynamic
 from auditor.elf.image import ElfError
 from auditor.elf.layout import integers
 
+MAX_DEFINITIONS = 100
+"""Of one name in one file, each in another version. Every lookup of the name tries them all."""
+
 _MASK = 0xFFFFFFFF
 _LOW_BYTE = 0 if sys.byteorder == "little" else 3
+_LOW_BIT = bytes(byte & 1 for byte in range(256))
 _SET_LOW_BIT = bytes(byte | 1 for byte in range(256))
 _HIGH_DIGIT = bytes(b"0123456789abcdef"[byte >> 4] for byte in range(256))
 _LOW_DIGIT = bytes(b"0123456789abcdef"[byte & 15] for byte in range(256))
 _PIECE = 256
 _POWERS = [pow(33, exponent, _MASK + 1) for exponent in range(_PIECE + 1)]
+
+
+class Keys(NamedTuple):
+    """Those of the symbols that the loader can find by name."""
+
+    first: int = 0
+    """The index of the first such symbol."""
+    values: Sequence[int] = ()
+    may_pass_limit: bool = False
+    """Whether one lookup could meet more than `MAX_DEFINITIONS` symbols. Those with one name share a hash chain."""
 
 
 def key_of(name: bytes) -> int:
@@ -46,21 +61,20 @@ def keys_of_names(names: tuple[str, ...]) -> frozenset[int]:
     return frozenset(map(key_of_name, names))
 
 
-def read_keys(dynamic: Dynamic, symbols: int, machine: str) -> tuple[int, Sequence[int]]:
-    """The index of the first symbol that the loader can find by name, and the keys from there on."""
+def read_keys(dynamic: Dynamic, symbols: int, machine: str) -> Keys:
     if (offset := dynamic.offset("DT_GNU_HASH")) is not None:
         return _read_gnu(dynamic, offset)
     if (offset := dynamic.offset("DT_HASH")) is None:
-        return 0, ()
+        return Keys()
     # The System V table stores no hashes, only the number of symbols. Two ABIs widen its words.
     data, layout = dynamic.image, dynamic.layout
     width = 8 if layout.bits == 64 and machine in ("s390", "alpha") else 4
     _, count = integers(data, offset, 2, width, layout.little_endian, "hash table")
     names = layout.symbol.column(layout.symbol.table(data, symbols, count), "st_name")
-    return 0, list(map(key_of, map(dynamic.string, names)))
+    return Keys(0, list(map(key_of, map(dynamic.string, names))), may_pass_limit=True)
 
 
-def _read_gnu(dynamic: Dynamic, offset: int) -> tuple[int, Sequence[int]]:
+def _read_gnu(dynamic: Dynamic, offset: int) -> Keys:
     data, layout = dynamic.image, dynamic.layout
 
     def words(start: int, count: int) -> "array[int]":
@@ -71,7 +85,7 @@ def _read_gnu(dynamic: Dynamic, offset: int) -> tuple[int, Sequence[int]]:
     chains = buckets + 4 * bucket_count
     last_chain = max(words(buckets, bucket_count), default=0)
     if not last_chain:
-        return 0, ()
+        return Keys()
     if last_chain < first:
         raise ElfError("damaged: the hash table points before its first symbol")
     # The table does not give its size: it ends with the last chain, whose last word has the lowest bit set.
@@ -79,5 +93,6 @@ def _read_gnu(dynamic: Dynamic, offset: int) -> tuple[int, Sequence[int]]:
     while not words(chains + 4 * last, 1)[0] & 1:
         last += 1
     keys = bytearray(words(chains, last + 1))
-    keys[_LOW_BYTE::4] = keys[_LOW_BYTE::4].translate(_SET_LOW_BIT)
-    return first, array("I", keys)
+    low_bytes = keys[_LOW_BYTE::4]
+    keys[_LOW_BYTE::4] = low_bytes.translate(_SET_LOW_BIT)
+    return Keys(first, array("I", keys), may_pass_limit=bytes(MAX_DEFINITIONS) in low_bytes.translate(_LOW_BIT))

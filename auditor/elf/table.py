@@ -1,22 +1,18 @@
 """The dynamic symbol table, decoded only where needed."""
 
 from array import array
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress
 from operator import is_not
 
 from auditor.elf.dynamic import Dynamic
-from auditor.elf.hashes import key_of, key_of_name, keys_of_names, read_keys
+from auditor.elf.hashes import MAX_DEFINITIONS, key_of, key_of_name, keys_of_names, read_keys
 from auditor.elf.image import ElfError
 from auditor.elf.layout import integers, require_inside, zeros_in
 from auditor.elf.relocations import Relocations, Use
 from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_LOCAL, Reference, Symbol, imported, is_looked_up
 from auditor.elf.versions import INDEX, Version, Versions
-
-MAX_DEFINITIONS = 100
-"""Of one name in one file, each in another version. Every lookup of the name tries them all."""
 
 _ZERO_IF_UNIQUE = bytes(info >> 4 != STB_GNU_UNIQUE for info in range(256))
 
@@ -29,13 +25,13 @@ class SymbolTable:
     """
 
     def __init__(self, dynamic: Dynamic, machine: str, relocations: Relocations) -> None:
-        """Checks that the tables lie in the file. They are read when they are first needed."""
+        """Checks the tables. The symbols and their names are read, and indexed, when they are first needed."""
         self._dynamic = dynamic
         self._relocations = relocations
         self._record = dynamic.layout.symbol
         self._pick = self._record.picker("st_name", "st_info", "st_other", "st_shndx", "st_value", "st_size")
         self._offset = dynamic.offset("DT_SYMTAB") or 0
-        self._first_keyed, self._keys = read_keys(dynamic, self._offset, machine)
+        self._first_keyed, self._keys, may_pass_limit = read_keys(dynamic, self._offset, machine)
         self._keyed = range(self._first_keyed, self._first_keyed + len(self._keys))
         self._count = max(self._keyed.stop, relocations.last_symbol and relocations.last_symbol + 1)
         if self._count and not self._offset:
@@ -51,29 +47,37 @@ class SymbolTable:
         self._own_by_name: dict[int, dict[str, list[Reference]]] = {}
         self._decoded: dict[int, Symbol] = {}
         self._namesakes: dict[int, dict[str, list[Symbol]]] = {}
-        self._repeated: dict[int, list[int]] = {}
-        """The further indexes with a key of `by_key`: more versions of a name, and names whose hashes collide."""
+        if may_pass_limit:
+            self._check_definitions()
+
+    def _check_definitions(self) -> None:
+        for key, others in self._repeated.items():
+            if len(others) >= MAX_DEFINITIONS and max(map(len, self._by_name(key).values())) > MAX_DEFINITIONS:
+                raise ElfError(f"it passes the limit of {MAX_DEFINITIONS} symbols with one name")
 
     @cached_property
     def _rows(self) -> bytes:
         return self._record.table(self._dynamic.image, self._offset, self._count)
 
     @cached_property
-    def _uses(self) -> dict[Use, set[int]]:
-        return self._relocations.uses
+    def _index(self) -> tuple[dict[int, int], dict[int, list[int]]]:
+        """`by_key` and `_repeated`, which one pass over the keys gives."""
+        firsts: dict[int, int] = {}
+        repeated: dict[int, list[int]] = {}
+        indexes = list(self._keyed)
+        for index in compress(indexes, map(is_not, map(firsts.setdefault, self._keys, indexes), indexes)):
+            repeated.setdefault(self._keys[index - self._first_keyed], []).append(index)
+        return firsts, repeated
 
     @cached_property
     def by_key(self) -> dict[int, int]:
         """The key of each symbol that can be found by name, with the first index that has it."""
-        by_key: dict[int, int] = {}
-        indexes, self._repeated = list(self._keyed), {}
-        for index in compress(indexes, map(is_not, map(by_key.setdefault, self._keys, indexes), indexes)):
-            self._repeated.setdefault(self._keys[index - self._first_keyed], []).append(index)
-        for key, others in self._repeated.items():
-            names = (self._symbol(index).name for index in (by_key[key], *others))
-            if len(others) >= MAX_DEFINITIONS and max(Counter(names).values()) > MAX_DEFINITIONS:
-                raise self._dynamic.image.refusal(f"it passes the limit of {MAX_DEFINITIONS} symbols with one name")
-        return by_key
+        return self._index[0]
+
+    @cached_property
+    def _repeated(self) -> dict[int, list[int]]:
+        """The further indexes with a key: more versions of a name, and names whose hashes collide."""
+        return self._index[1]
 
     @cached_property
     def _undefined(self) -> set[int]:
@@ -85,7 +89,7 @@ class SymbolTable:
         _, infos, _ = self._columns
         unique = zeros_in(infos.tobytes().translate(_ZERO_IF_UNIQUE))
         unkeyed = range(self._keyed.start), range(self._keyed.stop, self._count)
-        return unique.union(self._uses["copy"], *unkeyed) - self._undefined
+        return unique.union(self._relocations.uses["copy"], *unkeyed) - self._undefined
 
     def _indexes(self, key: int) -> list[int]:
         return [self.by_key[key], *self._repeated.get(key, ())]
@@ -115,7 +119,7 @@ class SymbolTable:
         return [
             Reference(symbol, use)
             for index in indexes
-            for use, used in self._uses.items()
+            for use, used in self._relocations.uses.items()
             if index in used and is_looked_up((symbol := self._symbol(index)).binding, symbol.visibility)
         ]
 
@@ -140,7 +144,8 @@ class SymbolTable:
     def candidates(self, key: int, name: str) -> list[Symbol]:
         """The symbols that may have a name, whose key is in `by_key`, in the order in which the loader meets them."""
         if key in self._repeated:
-            return self._by_name(key).get(name, [])
+            # Any more lie in other chains of a damaged hash table, where the loader does not look.
+            return self._by_name(key).get(name, [])[:MAX_DEFINITIONS]
         return [self._symbol(self.by_key[key])]
 
     @cached_property
@@ -148,7 +153,7 @@ class SymbolTable:
         """The lookups of undefined symbols, of copied data and of unique symbols."""
         references = [
             imported(name, info, other, version, use)
-            for use, used in self._uses.items()
+            for use, used in self._relocations.uses.items()
             if (indexes := self._undefined & used)
             for name, info, other, version in self._brief(indexes)
         ]
@@ -197,7 +202,7 @@ class SymbolTable:
 
     def other_lookups(self) -> list[tuple[str, Version | None]]:
         """The name and version of each lookup that is not among the `known_references`, so ends in this file."""
-        indexes = (self._uses["call"] | self._uses["address"]) - self.known_indexes()
+        indexes = (self._relocations.uses["call"] | self._relocations.uses["address"]) - self.known_indexes()
         return [
             (name.decode("utf-8", "backslashreplace"), version)
             for name, info, other, version in self._brief(indexes)

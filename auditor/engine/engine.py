@@ -5,18 +5,18 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor import __version__
 from auditor.catalog.expectations import checked_expectations
 from auditor.catalog.loading import Catalog
 from auditor.config.options import Options, Progress, checked_text
 from auditor.config.settings import over_settings, read_settings
-from auditor.config.variables import LOADER_VARIABLES, only, without_loader_variables
+from auditor.config.variables import only, without_loader_variables
 from auditor.engine.batch import Batch
 from auditor.engine.ownership import Ownership
 from auditor.engine.process_report import describe
+from auditor.engine.run_report import describe_run
 from auditor.engine.simulation import Digest, Digested, Simulation
 from auditor.errors import UsageError
 from auditor.facts.analysis import Analysis, name_of
@@ -24,11 +24,10 @@ from auditor.facts.expectations import is_met_by_absence
 from auditor.loader.machine import Machine
 from auditor.loader.root import Root
 from auditor.loader.sysroot import Sysroot
-from auditor.model import Finding, Process, Report, Run, Summary, Unaudited
+from auditor.model import Finding, Process, Report, Summary, Unaudited
 from auditor.model.scenario import Scenario
 from auditor.policy.baselines import BASELINE, Baseline, read_baseline, write_baseline
 from auditor.policy.findings import Findings, Tally
-from auditor.policy.fingerprints import fingerprint
 from auditor.policy.matches import Match, matches_in
 from auditor.policy.rulebook import Rulebook
 from auditor.policy.selection import RuleSelection, set_levels
@@ -251,33 +250,12 @@ class Engine(Struct, frozen=True, kw_only=True):
             findings = with_owners(findings, batch.root, batch.package_owners)
         return Report(
             fail_on=self.options.fail_on,
-            run=self._run(new_baseline),
+            run=describe_run(self, new_baseline),
             summary=Summary.of(findings),
             findings=findings,
             processes=tuple(map(self._described, batch.simulations)),
             errors=tuple(batch.errors),
             skipped=tuple(batch.skipped),
-        )
-
-    def _run(self, new_baseline: str | None) -> Run:
-        options, selection, checks = self.options, self.selection, self.rulebook.checks
-        ignored = {check.rule.id for check in selection.left_out} | {ignore.rule for ignore in selection.ignores}
-        # A user's rule may test a variable that holds a secret, so those that only rules read are left out.
-        variables = only(LOADER_VARIABLES.union(self.catalog.readers), {**self.inherited, **options.env})
-        return Run(
-            version=__version__,
-            settings=self.settings and decoded(self.settings),
-            selected=tuple(check.rule.id for check in selection.checks) if options.select else (),
-            ignored=tuple(sorted(ignored)),
-            levels={id_: check.new_severity for id_, check in checks.items() if check.new_severity},
-            baseline=decoded(options.baseline) if options.baseline and not options.write_baseline else None,
-            wrote_baseline=new_baseline and decoded(new_baseline),
-            env={name: decoded(value) for name, value in variables.items()},
-            expect=dict(sorted(self.expect.items())),
-            rule_files={
-                decoded(source.path): fingerprint(json.encode(content).decode())
-                for source, content in self.catalog.users_files
-            },
         )
 
 

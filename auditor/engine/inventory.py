@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from auditor.catalog.loading import Catalog
 from auditor.engine.engine import Engine
+from auditor.engine.real_places import RealPlaces
 from auditor.model import Finding, Process, Report, split_package
 from auditor.model.inventory import summed_up
 from auditor.model.scenario import Environment, Scenario
@@ -22,7 +23,10 @@ def with_inventory(
 ) -> Report:
     """The last step of an audit. With no ``names`` there is one row, which is named after the first process."""
     audited = [process.target for process in report.processes] or [error.target for error in report.errors]
-    rows = _Rows(names or audited[:1], scenarios, environments)
+    files = set(audited)
+    real = RealPlaces(engine.machine.root, (name for name in names if decoded(name) not in files))
+    rows = _Rows(names or audited[:1], real, scenarios, environments)
+    rows.lend_to_idle_folders(report.processes)
     processes: dict[str, list[Process]] = {name: [] for name in rows.names}
     findings: dict[str, list[Finding]] = {name: [] for name in rows.names}
     for process in report.processes:
@@ -53,12 +57,19 @@ class _Rows:
     """The names of the rows, and which of them a process, a finding or an error counts for."""
 
     def __init__(
-        self, named: Sequence[str], scenarios: Iterable[Scenario], environments: Sequence[Environment]
+        self,
+        named: Sequence[str],
+        real: RealPlaces,
+        scenarios: Iterable[Scenario],
+        environments: Sequence[Environment],
     ) -> None:
         self.names = dict.fromkeys([*map(decoded, named), *(environment.name for environment in environments)])
         folders = {os.path.abspath(name): decoded(name) for name in named}
         self._packages = {os.path.basename(name): name for name in self.names}
         """The row of each package, by the bare name under which reports list its files."""
+        self._real = real
+        self._borrowers: dict[str, set[str]] = {}
+        """For a process, the rows that have none of their own and hold a file that it loads."""
         self._places: dict[str, set[str]] = {}
         """Where each process was found, which its name need not show. An environment is where its processes are."""
         for scenario in scenarios:
@@ -71,14 +82,25 @@ class _Rows:
             elif environment:
                 self._places.setdefault(environment.name, set()).add(folder or scenario.name)
 
+    def lend_to_idle_folders(self, processes: Sequence[Process]) -> None:
+        """A folder whose files are all loaded from other folders has no entry point, and must not pass for that."""
+        busy = {row for process in processes for row in self._rows_of(process.target)}
+        for process in processes if self._real.by_name.keys() - busy else ():
+            holders = {name for each in process.objects for name in self._real.holding(each.path)}
+            self._borrowers[process.target] = holders - busy
+
     def covering(self, target: str) -> set[str]:
         """What belongs to no row in particular, such as a fault in the settings, counts for all of them."""
+        return (self._rows_of(target) or set(self.names)) | self._borrowers.get(target, set())
+
+    def _rows_of(self, target: str) -> set[str]:
         name = split_package(target)[0] or target
-        rows = {row for place in (name, *self._places.get(target, ())) for row in self._at_or_above(place)}
-        if not rows:
+        places = [name, *self._places.get(target, ())]
+        if not any(next(self._at_or_above(place), None) for place in places):
             # A running process or a core dump is called "PROGRAM (NAME)".
-            rows = set(self._at_or_above(self._packages.get(name) or target.partition(" (")[2].removesuffix(")")))
-        return rows or set(self.names)
+            places = [self._packages.get(name) or target.partition(" (")[2].removesuffix(")")]
+        found = [(place, row) for place in places for row in self._at_or_above(place)]
+        return {each for place, row in found for each in (row, *self._real.also_holding(place, row))}
 
     def around(self, name: str) -> str | None:
         """The nearest other row that covers this one."""

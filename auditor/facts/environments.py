@@ -35,8 +35,13 @@ class BorrowedLibraryFact(Fact, frozen=True, kw_only=True):
             return
         for user in (mapped for mapped in analysis.process.objects if environment.holds(mapped.opened_as, mapped.path)):
             for library in (*(user.dependencies or ()), *user.opens):
-                if not environment.holds(library.opened_as, library.path) and library.found_via != "preload":
-                    own_copy = f"{environment.path}/lib/{os.path.basename(library.opened_as)}"
+                if environment.holds(library.opened_as, library.path):
+                    continue
+                is_preload = library.found_via == "preload"
+                asked_as = (is_preload and library.file.soname) or os.path.basename(library.opened_as)
+                has_own = root.is_file(own_copy := f"{environment.path}/lib/{asked_as}")
+                # To preload a file in place of the environment's own is a choice, and leaves it no gap.
+                if not (is_preload and has_own):
                     yield cls(
                         # One cause for all of them makes one finding for the environment.
                         evidence=Evidence(
@@ -50,7 +55,7 @@ class BorrowedLibraryFact(Fact, frozen=True, kw_only=True):
                         suite=suite_of(analysis, name_of(library)),
                         needed_by=name_of(user),
                         needed_by_path=analysis.path(user),
-                        own_copy=root.display(own_copy) if root.is_file(own_copy) else "",
+                        own_copy=root.display(own_copy) if has_own else "",
                         installed_as=analysis.scenario.installed_as,
                         environment=environment.name,
                     )

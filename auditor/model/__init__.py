@@ -214,13 +214,17 @@ class Run(Struct, frozen=True, kw_only=True):
     selected: tuple[str, ...]
     """The only rules that were applied. Empty if all were."""
     ignored: tuple[str, ...]
-    """The rules that are left out or ignored, wholly or for some libraries."""
+    """The rules that are left out or ignored."""
     levels: dict[str, Severity]
     """The rules whose level a rule file or the settings change."""
     baseline: str | None
     """The baseline that was read."""
     wrote_baseline: str | None
     """The baseline that was written, which accepts every finding."""
+    partly_ignored: dict[str, tuple[str, ...]] = {}
+    """The rules that are ignored only for some libraries or packages, each with those in words."""
+    workers: int | None = None
+    cores: int | None = None
     env: dict[str, str] = {}
     """The variables of the shell and of ``--env`` that the loader or a runtime reads."""
     expect: dict[str, str] = {}

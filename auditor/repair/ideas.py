@@ -35,6 +35,8 @@ class Idea(Struct, frozen=True, eq=False):
     cure: Cure
     change: Callable[[Scenario], Scenario] = lambda scenario: scenario
     change_files: Callable[[Root], Root] | None = None
+    edited_file: str | None = None
+    """If that is all that it changes, the real path. Only the processes that load it are affected."""
 
     def cure_for(self, scenario: Scenario) -> Cure:
         if self.cure.kind not in ("undo", "variable", "preload"):

@@ -69,9 +69,7 @@ class Previews:
     def of(self, revision: Revision) -> ElfFile:
         file = copy(self._original)
         filters = [(tag, name) for tag, name in file.dependency_tags if tag != "DT_NEEDED"]
-        file.dependency_tags = [("DT_NEEDED", name) for name in revision.needed]
-        file.dependency_tags += filters
-        file.needed = tuple(name for _, name in file.dependency_tags)
+        file.set_dependencies([*(("DT_NEEDED", name) for name in revision.needed), *filters])
         if revision.moved_version_needs:
             file.symbols = self._symbols(revision.moved_version_needs)
         if revision.clear_execstack:

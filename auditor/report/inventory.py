@@ -13,7 +13,8 @@ def rows_to_show(report: Report) -> list[InventoryRow]:
     for row in report.inventory:
         inner.setdefault((row.source, row.within), []).append(row)
     rows = [row for row in report.inventory if not _only_holds(row, inner.get((row.source, row.target), []))]
-    has_large_targets = any(row.environment or row.process_count > 1 for row in rows)
+    files = {process.target for process in report.processes}
+    has_large_targets = any(row.environment or row.target not in files for row in rows)
     return rows if report.is_brief or (len(rows) > 1 and has_large_targets) else []
 
 

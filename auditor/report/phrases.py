@@ -76,17 +76,18 @@ def _how_sources_were_judged(sources: Sequence[Source]) -> str:
         parts = [f"Version: {version}." * versions_differ, f"Fails on: {source.fail_on}." * gates_differ]
         if text := " ".join(filter(None, [*parts, _narrowing_of(source.run)])):
             paths.setdefault(text, []).append(source.path)
-    return " ".join(f"[{some(names)}] {text}" for text, names in paths.items())
+    return " ".join(f"({some(names)}) {text}" for text, names in paths.items())
 
 
 def _narrowing_of(run: Run | None) -> str:
     if not run:
         return ""
+    narrowed = (f"{rule} for {some(scopes)}" for rule, scopes in run.partly_ignored.items())
     parts = {
         "Python": run.python,
         "Settings": run.settings,
         "Only these rules": ", ".join(run.selected),
-        "Ignored": ", ".join(run.ignored),
+        "Ignored": ", ".join([*run.ignored, *narrowed]),
         "Levels": ", ".join(
             f"{rule} is {'an' if level == 'error' else 'a'} {level}" for rule, level in run.levels.items()
         ),

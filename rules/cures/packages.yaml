@@ -115,6 +115,8 @@ cures:
     say: "{package} {version} requires {wanted}, which is not installed. Install that:"
     run: "{install} {wanted}"
 
+  - {manager: dpkg, situation: changed, rules: *loading, say: *changed, run: "{reinstall} {package}"}
+
   - manager: dpkg
     situation: not-installed
     say: "Install the system's package that has {library}:"

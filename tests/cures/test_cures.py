@@ -1,6 +1,7 @@
 """What is offered as a cure, and as proven, on built binaries. The real loader checks each one that is."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from auditor import audit
 from auditor.model import Cure
 from auditor.repair.ideas import with_variables
 from tests.inputs.python.environments import Venv
-from tests.support.command import linkaudit
+from tests.support.command import TWO_OPENMP, linkaudit
+from tests.support.forging import forge
+from tests.support.images import copy_system
 
 
 def works(program, cure=None, **env):
@@ -64,6 +67,23 @@ def test_a_cure_that_breaks_another_target_is_withheld(build):
     alone, together = (audit(*each, env={"LD_LIBRARY_PATH": stale}) for each in ([program], [program, other]))
     assert alone.findings[0].cures[0].env == {"LD_LIBRARY_PATH": None}
     assert not any("LD_LIBRARY_PATH" in cure.env for cure in together.findings[0].cures)
+
+
+def test_an_edit_is_proven_however_many_targets_do_not_load_the_file(tmp_path):
+    shutil.copytree(TWO_OPENMP.parent, tmp_path, dirs_exist_ok=True)
+    for number in range(200):
+        forge(tmp_path / f"libother{number}.so")
+    cure = audit(tmp_path).findings[0].cures[0]
+    assert (cure.kind, cure.simulated) == ("edit", True)
+
+
+def test_a_system_package_whose_library_is_gone_is_installed_again(build):
+    copy_system(build.root, "/bin/sh")
+    build.write("var/lib/dpkg/info/libcore1:amd64.list", "/.\n/usr/lib/libcore.so.1\n")
+    (build.root / "usr/lib").mkdir(parents=True, exist_ok=True)
+    app = forge(build.root / "libapp.so", needs=["libcore.so.1"])
+    (finding,) = audit(app, sysroot=build.root).findings
+    assert finding.cures[0].command == "sudo apt-get install --reinstall libcore1"
 
 
 def test_a_library_elsewhere_in_the_installation_is_found(build):

@@ -10,11 +10,14 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from auditor import __version__, audit, audit_imports
+from auditor import __version__, audit, audit_imports, record
 from auditor.model import Unaudited
+from auditor.report.phrases import narrowing
 from tests.support import reports
 from tests.support.command import HEALTHY, SAMPLES, TWO_OPENMP, json_of, linkaudit
+from tests.support.forging import forge
 from tests.support.markup import Markup
+from tests.support.packages import wheel_of
 
 
 @pytest.fixture
@@ -63,6 +66,46 @@ def test_a_row_is_what_an_audit_of_its_target_alone_gives(fleet):
     ]
 
 
+@pytest.mark.parametrize("names", [("current", "envs/good2"), ("envs/good2", "current"), ("envs", "current")])
+def test_a_link_to_an_environment_has_its_row(fleet, names):
+    os.symlink("envs/good2", "current")
+    (alone,) = audit("envs/good2").inventory
+    rows = {row.target: row for row in audit(names).inventory}
+    for row in (rows["current"], rows["envs/good2"]):
+        assert (row.verdict, row.runtimes, row.process_count) == ("failed", alone.runtimes, alone.process_count)
+
+
+def test_a_link_to_a_wheel_has_its_row(build):
+    wheel = wheel_of(build, "app-1.0", {"app/libapp.so": forge(build.root / "libapp.so", needs=["libgone.so"])})
+    (latest := build.root / "latest-1.0-py3-none-any.whl").symlink_to(wheel)
+    assert verdicts(audit(wheel, latest)) == {str(wheel): "failed", str(latest): "failed"}
+
+
+def test_a_folder_whose_libraries_are_loaded_from_another_shares_their_verdict(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("app", "lib", "other"):
+        (tmp_path / name).mkdir()
+    forge(tmp_path / "app/libapp.so", needs=["libcore.so"], runpath="$ORIGIN/../lib")
+    forge(tmp_path / "lib/libcore.so", needs=["libgone.so"])
+    forge(tmp_path / "other/libother.so")
+    assert verdicts(audit("app", "lib", "other")) == {"app": "failed", "lib": "failed", "other": "passed"}
+    assert re.search(r"\n +other .* passed\n", linkaudit("app", "other").stdout)
+
+
+@pytest.mark.parametrize("has_loose_files", [False, True])
+def test_an_environment_that_has_lost_all_its_libraries_is_incomplete(tmp_path, monkeypatch, has_loose_files):
+    monkeypatch.chdir(tmp_path)
+    for name in ("good", "emptied"):
+        reports.prefix(tmp_path / "envs" / name, "healthy")
+    for library in tmp_path.glob("envs/emptied/lib/*"):
+        library.unlink()
+    (tmp_path / "envs/new/conda-meta").mkdir(parents=True)
+    if has_loose_files:
+        forge(tmp_path / "envs/libloose.so")
+    found = verdicts(audit("envs"))
+    assert found == {"envs": "incomplete", "envs/emptied": "incomplete", "envs/good": "passed", "envs/new": "passed"}
+
+
 def test_packages_count_for_the_name_or_folder_that_led_to_them(tmp_path):
     for sample in ("healthy", "two-openmp"):
         (tmp_path / sample).mkdir()
@@ -95,6 +138,12 @@ def test_a_running_process_has_a_row_of_its_own():
 def test_an_audit_with_no_target_has_one_row():
     assert verdicts(audit(load=TWO_OPENMP)) == {str(TWO_OPENMP): "failed"}
     assert list(verdicts(audit_imports("math", python=sys.executable))) == [f"{sys.executable} imports math"]
+
+
+def test_a_recording_is_named_by_its_program_and_script_and_no_secret(tmp_path):
+    (script := tmp_path / "train.py").write_text("")
+    report = record([sys.executable, "-B", script, "--token", "hunter2"]).report
+    assert verdicts(report) == {f"{sys.executable} {script}": "passed"}
 
 
 def test_a_fault_of_the_settings_counts_for_every_row():
@@ -146,6 +195,15 @@ def test_the_run_has_the_variables_that_matter_and_no_secret():
     assert report["run"]["version"] == __version__
     assert report["run"]["env"].items() >= {"OMP_NUM_THREADS": "3", "MKL_NUM_THREADS": "2"}.items()
     assert "hunter2" not in json.dumps(report)
+
+
+def test_the_run_tells_a_narrow_ignore_from_a_whole_one():
+    narrow = {"rule": "openmp-multiple", "package": "solver", "reason": "Known."}
+    report = audit(TWO_OPENMP, ignore=[narrow, "library-missing"], workers=4, cores=2)
+    assert report.run.ignored == ("library-missing",)
+    assert report.run.partly_ignored == {"openmp-multiple": ("the package solver",)}
+    assert (report.run.workers, report.run.cores) == (4, 2)
+    assert "Ignored: library-missing, openmp-multiple for the package solver." in narrowing(report)
 
 
 def test_the_run_shows_that_a_rule_file_has_changed(tmp_path):

@@ -3,6 +3,7 @@
 import glob
 import multiprocessing
 import os
+import shutil
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from unittest import mock
 
@@ -11,7 +12,8 @@ import pytest
 from auditor import AuditError, audit
 from auditor.model import as_json
 from auditor.parts.executor import do_task
-from tests.support.command import HEALTHY, linkaudit, refusal
+from tests.support.command import HEALTHY, SAMPLES, linkaudit, refusal
+from tests.support.forging import forge
 
 FLEET = ["envs", "sound.tar.gz", "broken.tar.gz", str(HEALTHY)]
 RULE = """
@@ -60,6 +62,23 @@ def test_any_number_of_jobs_gives_one_report(pattern, options, forks):
     for jobs in (2, 3, 16):
         assert as_json(audit(targets, jobs=jobs, **options)) == as_json(alone)
     assert len(forks) >= 3
+
+
+@pytest.mark.parametrize("folder", ["site-packages/app", "build"])
+@pytest.mark.parametrize("beside_other_work", [True, False])
+def test_workers_judge_the_runtimes_that_nothing_links_as_one_process_would(tmp_path, folder, beside_other_work, forks):
+    for number in range(16):
+        (place := tmp_path / folder / str(number)).mkdir(parents=True)
+        shutil.copy(SAMPLES / "healthy/libmkl_core.so.2", place)
+        shutil.copy(SAMPLES / "openblas-masks-mkl/libopenblas.so.0", place)
+    if beside_other_work:
+        forge(tmp_path / folder / "libapp.so")
+    alone, shared = (audit(tmp_path / folder, expect={"blas": "mkl"}, jobs=jobs) for jobs in (1, 2))
+    may_be_leftovers = beside_other_work and folder != "build"
+    levels = {each.severity for each in alone.findings}
+    assert levels == {"warning" if may_be_leftovers else "error"}
+    assert as_json(shared) == as_json(alone)
+    assert forks
 
 
 def test_the_texts_of_a_users_rule_read_the_same_from_a_worker(tmp_path):

@@ -153,6 +153,14 @@ def test_the_search_finds_files_runtimes_and_callers(show, environment, word, ca
     assert (len(rows_shown(page, "runtimes")), rows_shown(page, "files")) == (everything, [])
 
 
+def test_the_search_finds_the_files_of_a_package_whose_folder_has_another_name(show, environment):
+    page = show(environment)
+    page.get_by_label("Search").fill("scikit-learn")
+    rows = rows_shown(page, "files")
+    assert len(rows) > 50
+    assert all("/sklearn/" in row or "/scikit_learn.libs/" in row for row in rows)
+
+
 def test_the_search_reaches_the_last_file_of_a_finding(show):
     report = reports.sample("two-openmp")
     files = tuple(f"/app/plugin{number}.so" for number in range(300))
@@ -247,3 +255,12 @@ def test_the_inventory_is_searched_by_package(show, tmp_path):
     page.get_by_label("Search").fill("beta-maths")
     (row,) = rows_shown(page, "inventory")
     assert row.startswith(f"{tmp_path}/beta")
+
+
+def test_on_paper_the_inventory_is_a_whole_table(show, tmp_path):
+    report = audit([reports.prefix(tmp_path / name, "two-openmp") for name in ("alpha", "beta")])
+    page = show(report, viewport={"width": 718, "height": 1047})
+    page.emulate_media(media="print")
+    cells = page.locator("#inventory tbody tr").first.locator("td").all()
+    assert len({cell.bounding_box()["y"] for cell in cells}) == 1
+    assert tables_cut(page) == 0

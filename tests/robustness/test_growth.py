@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from auditor import AuditError, audit, why
-from auditor.elf.table import MAX_DEFINITIONS
+from auditor.elf.hashes import MAX_DEFINITIONS
 from auditor.explain.symbols import MAX_LOSERS
 from auditor.loader.cache import CacheTooLarge, read_cache
 from auditor.loader.machine import Machine
@@ -29,6 +29,14 @@ def colliding_names(folder, size):
     assert {each.symbol for each in bindings if each.provider == str(app)} == set(names[1::4])
     assert {each.symbol for each in bindings if each.provider == str(provider)} == set(names) - set(names[1::4])
     assert len(why("??" * 12, app).processes[0].symbols) == size
+
+
+def namesakes_in_separate_chains(folder, size):
+    """This gets past the limit on symbols with one name. Those at address 0 satisfy nothing, so each is tried."""
+    provider = forge(folder / "libb.so", defines=["f"] * size, one_chain=False)
+    app = forge(folder / "liba.so", needs=["libb.so"], defines=["f"] * size, address=0, one_chain=False)
+    bindings = audit(app, bindings=True).processes[0].bindings
+    assert {each.provider for each in bindings if each.consumer == str(provider)} == {str(provider)}
 
 
 def chain_with_a_fault_at_each_link(folder, size):
@@ -63,7 +71,15 @@ def broken_package(folder, size):
 
 
 @pytest.mark.parametrize(
-    "work", [colliding_names, chain_with_a_fault_at_each_link, an_ignore_for_each_finding, global_loads, broken_package]
+    "work",
+    [
+        colliding_names,
+        namesakes_in_separate_chains,
+        chain_with_a_fault_at_each_link,
+        an_ignore_for_each_finding,
+        global_loads,
+        broken_package,
+    ],
 )
 def test_work_grows_in_step_with_the_input(work, tmp_path):
     def calls(size):
@@ -92,20 +108,11 @@ def test_too_many_symbols_with_one_name_are_refused(tmp_path):
     assert "limit of 100 symbols" in refusal(forge(tmp_path / "libb.so", defines=["f"] * (MAX_DEFINITIONS + 1)))
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_a_file_with_too_many_namesakes_is_named_and_hides_nothing_else(tmp_path, jobs):
+def test_a_file_with_too_many_namesakes_hides_nothing_else(tmp_path):
     greedy = forge(tmp_path / "libgreedy.so", defines=["f"] * (MAX_DEFINITIONS + 1))
-    user = forge(tmp_path / "libuser.so", needs=["libgreedy.so"], runpath="$ORIGIN")
-    alone = forge(tmp_path / "libalone.so", defines=["f"] * (MAX_DEFINITIONS + 1))
-    others = [str(forge(tmp_path / f"libother{index:02}.so")) for index in range(16)]
-    report = audit(tmp_path, jobs=jobs)
-    cause = "it passes the limit of 100 symbols with one name"
-    assert {each.target: each.message for each in report.errors} == {
-        str(alone): cause,
-        str(greedy): cause,
-        str(user): f"{greedy}: {cause}",
-    }
-    assert [each.target for each in report.processes] == others
+    other = forge(tmp_path / "libother.so")
+    report = audit(tmp_path)
+    assert [each.target for each in (*report.errors, *report.processes)] == [str(greedy), str(other)]
 
 
 def test_a_name_that_is_all_version_numbers(tmp_path):

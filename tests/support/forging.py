@@ -11,8 +11,11 @@ _GLOBAL_FUNCTION, _GLOB_DAT = 0x12, 6
 _PT_LOAD, _PT_DYNAMIC, _PT_GNU_STACK = 1, 2, 0x6474E551
 
 
-def forge(path, *, needs=(), runpath="$ORIGIN", defines=(), uses=()):
-    """A library that refers to every symbol that it `defines` or `uses`. Its hash table has one chain."""
+def forge(path, *, needs=(), runpath="$ORIGIN", defines=(), uses=(), address=64, one_chain=True):
+    """A library that refers to every symbol that it `defines`, at `address`, or `uses`.
+
+    Unless its hash table has `one_chain`, each definition has its own, and the loader can reach only the last.
+    """
     strings, body = bytearray(1), bytearray(256)
 
     def string(text):
@@ -26,9 +29,10 @@ def forge(path, *, needs=(), runpath="$ORIGIN", defines=(), uses=()):
 
     symbols = [(0,) * 6, *((string(name), _GLOBAL_FUNCTION, 0, 0, 0, 0) for name in uses)]
     first = len(symbols)
-    symbols += [(string(name), _GLOBAL_FUNCTION, 0, 1, 64, 1) for name in defines]
-    chain = [key_of(name.encode()) - (place < len(defines)) for place, name in enumerate(defines, 1)]
-    hashes = [1, first, 1, 6, 0xFFFFFFFF, 0xFFFFFFFF, first if defines else 0, *chain]
+    symbols += [(string(name), _GLOBAL_FUNCTION, 0, 1, address, 1) for name in defines]
+    chain = [key_of(name.encode()) - (one_chain and place < len(defines)) for place, name in enumerate(defines, 1)]
+    bucket = first if one_chain else len(symbols) - 1
+    hashes = [1, first, 1, 6, 0xFFFFFFFF, 0xFFFFFFFF, bucket if defines else 0, *chain]
     dynamic = [("DT_NEEDED", string(name)) for name in needs] + [
         ("DT_RUNPATH", string(runpath)),
         ("DT_SYMTAB", table("<IBBHQQ", symbols)),

@@ -1,9 +1,8 @@
 """Audit folders and packages through their entry points: the files that nothing else in them needs."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,13 +10,14 @@ from msgspec.structs import replace
 from auditor.engine.batch import Batch
 from auditor.engine.simulation import Digest, Simulation
 from auditor.errors import TargetError
-from auditor.facts.audit import UnusedRuntimeFact
-from auditor.facts.base import Evidence, Fact
+from auditor.facts.base import Fact
 from auditor.inputs.containers.base import Container
-from auditor.inputs.containers.contents import Binary, by_name
+from auditor.inputs.containers.contents import Binary
 from auditor.inputs.containers.gathering import Gathered, RootContents
 from auditor.inputs.containers.ledger import Ledger
+from auditor.inputs.containers.needs import names_needed_by, needed_through, users_first
 from auditor.inputs.containers.python_packages import PythonPackages
+from auditor.inputs.containers.runtime_files import RuntimeFile
 from auditor.inputs.environments.installed import InstalledFiles
 from auditor.inputs.environments.optional import OptionalPart
 from auditor.inputs.environments.roles import Judged
@@ -25,6 +25,7 @@ from auditor.inputs.named import NamedInputs
 from auditor.text.printable import decoded
 
 _UNUSED = "a runtime, or a part of one, that no entry point loads"
+_EMPTIED = "nothing to audit: every library that its packages have installed is gone"
 
 
 def simulate_containers(gathered: Gathered, is_alone: bool) -> Batch:
@@ -48,20 +49,10 @@ def simulate_containers(gathered: Gathered, is_alone: bool) -> Batch:
     )
 
 
-class _Runtime(NamedTuple):
-    """What a runtime's own library is."""
-
-    kind: str
-    vendor: str
-    is_part: bool
-    is_layer: bool
-    """Whether it only works beside the other parts that its users link."""
-
-
 class _Ahead(NamedTuple):
     """What a worker has found out about a binary."""
 
-    runtime: _Runtime | None
+    runtime: RuntimeFile | None
     digest: Digest | None = None
     optional: OptionalPart | None = None
     certain: bool = True
@@ -97,7 +88,7 @@ class _Explorer:
         self._ahead: dict[Binary, _Ahead] = {}
         self._opened: set[str] = set()
         self._unused: list[Binary] = []
-        self._needed = {name for binary in self._binaries for name in _needed(binary)}
+        self._needed = {name for binary in self._binaries for name in names_needed_by(binary)}
 
     def explore(self) -> None:
         self._simulate_all()
@@ -105,6 +96,8 @@ class _Explorer:
             self._ledger.skip(binary.member, reason) if reason else self._keep(binary, simulation)
         self._installed.note_gone_libraries(reported=self._not_found)
         self.facts |= self._installed.facts
+        for environment in self._installed.emptied_environments():
+            self._ledger.note_error(environment.name, _EMPTIED)
         for path, (member, cause) in self._system.contents.damaged.items():
             self._ledger.settle(member) if path in self._refused else self._ledger.fail(member, cause)
 
@@ -117,13 +110,13 @@ class _Explorer:
                 self._simulate(binary)
         self._simulate_runtimes(roots)
         # What remains is needed by name, but was not the file found: another copy, or part of a cycle.
-        left = _users_first(list(filter(self._is_open, self._binaries)))
-        for_runtimes = _needed_through(filter(self._runtime, left), left)
+        left = users_first(list(filter(self._is_open, self._binaries)))
+        for_runtimes = needed_through(filter(self._runtime, left), left)
         for binary in left:
             if binary not in for_runtimes and self._is_open(binary):
                 self._simulate(binary)
         self._simulate_runtimes(left)
-        for_unused = _needed_through(self._unused, left)
+        for_unused = needed_through(self._unused, left)
         for binary in filter(self._is_open, left):
             if binary in for_unused:
                 self._ledger.skip(binary.member, "only a runtime that no entry point loads needs it")
@@ -131,19 +124,19 @@ class _Explorer:
                 self._simulate(binary)
 
     def _simulate_runtimes(self, binaries: list[Binary]) -> None:
-        """Runtimes that nothing is seen to load. In a Python package they are leftovers, or are opened by name."""
+        """Runtimes that nothing is seen to load."""
         for binary in filter(self._is_open, binaries):
             if not (runtime := self._runtime(binary)):
                 continue
-            container = binary.container
-            if runtime.is_layer:
-                self._set_aside(binary, runtime)
-            elif container not in self._with_other_work:
-                self._simulate(binary)
-            elif container.package_kind:
+            beside_other_work = binary.container in self._with_other_work
+            if runtime.is_set_aside(beside_other_work):
                 self._set_aside(binary, runtime)
             else:
-                self._simulate(binary, certain=not self._python_packages.site_of(binary.member))
+                self._simulate(binary, certain=not (beside_other_work and self._may_be_leftover(binary)))
+
+    def _may_be_leftover(self, runtime: Binary) -> bool:
+        """In a Python package, a runtime that nothing links is either a leftover or opened by name."""
+        return bool(self._python_packages.site_of(runtime.member))
 
     def _simulate(self, binary: Binary, certain: bool = True) -> None:
         # A library that only an optional file asks for, and does not find, is optional too.
@@ -152,8 +145,7 @@ class _Explorer:
         try:
             judged = self._judged_ahead(binary, certain) or self._in_its_role(binary, certain)
         except TargetError as error:
-            own_names = binary.file.image.name, self._engine.machine.root.display(binary.real_path)
-            self._ledger.fail(binary.member, error.cause if error.path in own_names else str(error))
+            self._ledger.fail(binary.member, error.cause)
             return
         if self._installed.lets_through(binary, judged, is_entry_point=self._needed.isdisjoint(binary.names)):
             self._keep(binary, judged.simulation)
@@ -173,24 +165,26 @@ class _Explorer:
         return Judged(self._python_packages.simulate(scenario, member))
 
     def _look_ahead(self, binary: Binary) -> _Ahead:
-        """A worker's task. What becomes of a runtime depends on the other entry points, so it does what is usual."""
+        """A worker's task. It takes a runtime to lie beside other work, as most do."""
         runtime = self._runtime(binary)
-        if not runtime or not (runtime.is_layer or binary.container.package_kind):
-            certain = not (runtime and self._python_packages.site_of(binary.member))
-            with suppress(TargetError):
-                simulation, optional = self._in_its_role(binary, certain)
-                return _Ahead(runtime, self._engine.digest(simulation), optional, certain)
-        return _Ahead(runtime)
+        if runtime and runtime.is_set_aside(beside_other_work=True):
+            return _Ahead(runtime)
+        certain = not (runtime and self._may_be_leftover(binary))
+        try:
+            simulation, optional = self._in_its_role(binary, certain)
+            return _Ahead(runtime, self._engine.digest(simulation), optional, certain)
+        except TargetError:
+            return _Ahead(runtime)
 
     def _judged_ahead(self, binary: Binary, certain: bool) -> Judged | None:
         if (ahead := self._ahead.get(binary)) and ahead.digest and ahead.certain == certain:
             return Judged(self._engine.digested(ahead.digest), ahead.optional)
         return None
 
-    def _set_aside(self, binary: Binary, runtime: _Runtime) -> None:
+    def _set_aside(self, binary: Binary, runtime: RuntimeFile) -> None:
         """Keep a runtime that does no work out of the report."""
         if not runtime.is_part:
-            self.facts.setdefault(decoded(binary.container.name), []).append(_unused_runtime(binary, runtime))
+            self.facts.setdefault(decoded(binary.container.name), []).append(runtime.as_unused(binary))
         self._ledger.skip(binary.member, _UNUSED)
         self._unused.append(binary)
 
@@ -223,46 +217,6 @@ class _Explorer:
     def _is_open(self, binary: Binary) -> bool:
         return self._ledger.is_open(binary.member) and binary not in self._installed.held
 
-    def _runtime(self, binary: Binary) -> _Runtime | None:
-        if ahead := self._ahead.get(binary):
-            return ahead.runtime
-        with suppress(TargetError):  # It comes up again when the file is simulated, and is then listed.
-            if not binary.file.is_program and (identity := self._engine.recogniser.as_runtime(binary.file)):
-                signature, is_part = identity.signature, bool(identity.part.part)
-                return _Runtime(signature.kind, signature.vendor, is_part, is_part and not identity.part.opens)
-        return None
-
-
-def _needed(binary: Binary) -> set[str]:
-    return set(map(os.path.basename, binary.file.needed))
-
-
-def _users_first(binaries: list[Binary]) -> list[Binary]:
-    """Each after those that need it by name, so that it is judged through them if they find it. Cycles come last."""
-    users, named = Counter(name for binary in binaries for name in _needed(binary)), by_name(binaries)
-    order = [binary for binary in binaries if not any(users[name] for name in binary.names)]
-    for binary in order:
-        for name in sorted(_needed(binary)):
-            users[name] -= 1
-            if not users[name]:
-                order += [each for each in named.get(name, ()) if not any(users[other] for other in each.names)]
-    return list(dict.fromkeys([*order, *binaries]))
-
-
-def _needed_through(starts: Iterable[Binary], pool: list[Binary]) -> set[Binary]:
-    """``starts``, and the binaries in ``pool`` that they need by name, however indirectly."""
-    named, found = by_name(pool), list(starts)
-    for binary in found:
-        found += (each for name in _needed(binary) for each in named.pop(name, ()))
-    return set(found)
-
-
-def _unused_runtime(binary: Binary, runtime: _Runtime) -> UnusedRuntimeFact:
-    path = binary.member.path
-    return UnusedRuntimeFact(
-        evidence=Evidence(cause=(path,), unloaded=(path,)),
-        package=binary.container.name,
-        name=os.path.basename(path),
-        role=runtime.kind,
-        vendor=runtime.vendor,
-    )
+    def _runtime(self, binary: Binary) -> RuntimeFile | None:
+        ahead = self._ahead.get(binary)
+        return ahead.runtime if ahead else RuntimeFile.of(binary, self._engine.recogniser)

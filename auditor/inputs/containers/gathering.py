@@ -34,6 +34,8 @@ class RootContents(Struct, frozen=True):
     contents: Contents
     tops: list[str]
     """The real paths of the folders among them."""
+    found: list[Environment]
+    """The environments in those folders."""
 
 
 class Gathered(Struct, frozen=True):
@@ -82,9 +84,9 @@ def gather(engine: Engine, folders: list[Folder], package_paths: list[str]) -> G
         engine = engine.on(installation := install(engine, packages))
         owners = {decoded(package.name): owner for package in packages if (owner := package.owner)}
         batch = replace(batch, root=installation, package_owners=owners, is_beside=installation.is_beside)
-    found: list[Environment] = []
-    systems = [_read_system(engine, containers, ledger, found)]
-    systems += [_read_system(inner, [folder], ledger, found) for inner, folder in nested]
+    systems = [_read_system(engine, containers, ledger)]
+    systems += [_read_system(inner, [folder], ledger) for inner, folder in nested]
+    found = [environment for system in systems for environment in system.found]
     empty = {container: cause for system in systems for container, cause in system.contents.empty.items()}
     is_empty = len(empty) == len(containers) + len(nested) and not ledger.errors
     return Gathered(engine, replace(batch, environments=found), systems, ledger, _settle_empty(empty, is_empty, ledger))
@@ -100,18 +102,16 @@ def _nested_systems(engine: Engine, folders: list[Folder]) -> Iterator[tuple[Eng
             yield from _nested_systems(inner, [folder])
 
 
-def _read_system(
-    engine: Engine, containers: Sequence[Container], ledger: Ledger, found: list[Environment]
-) -> RootContents:
-    """Adds the environments in its folders to ``found``."""
+def _read_system(engine: Engine, containers: Sequence[Container], ledger: Ledger) -> RootContents:
     environments, folders = Environments(engine), [each for each in containers if isinstance(each, Folder)]
+    found: list[Environment] = []
     for path, name in (each for folder in folders for each in folder.environments.items()):
         if (environment := environments.at(path, name)) and environment not in found:
             found.append(environment)
             if link := environments.dangling_interpreter(environment):
                 ledger.note_error(name, f"its interpreter is gone: {link} is a link that leads nowhere")
     return RootContents(
-        engine, environments, Contents(containers, engine.machine, ledger), [each.top for each in folders]
+        engine, environments, Contents(containers, engine.machine, ledger), [each.top for each in folders], found
     )
 
 

@@ -30,6 +30,7 @@ class InstalledFiles:
         self._engine = engine = system.engine
         self._environments = system.environments
         self._python_packages = python_packages
+        self._found = system.found
         self._named = tuple(f"{top}/" for top in system.tops)
         self.environment_of = self._place(system.contents.binaries)
         self._members: dict[Environment, list[Binary]] = defaultdict(list)
@@ -95,6 +96,12 @@ class InstalledFiles:
                 for path, package in gone
                 if package not in explained
             ]
+
+    def emptied_environments(self) -> Iterator[Environment]:
+        """Those that have no binary at all, though their packages have installed libraries."""
+        for environment in (each for each in self._found if each not in self._members):
+            if any(self._roles(environment).records.gone_libraries(self._named)):
+                yield environment
 
     def _place(self, binaries: list[Binary]) -> dict[Binary, Environment]:
         found = ((each, each.container.environment or self._environments.around(each.member.path)) for each in binaries)

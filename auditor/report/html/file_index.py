@@ -1,12 +1,15 @@
 """The files of all processes, each once."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 
 from auditor.model import LoadedObject, MissingLibrary, Report
 from auditor.report.phrases import runtime_title
 
 Link = tuple[str, str]
 """A file and one that it needs, by their keys."""
+_PYTHON_PACKAGE = re.compile(r".*/(?:site|dist)-packages/[^/]+/")
 
 
 def key_of(missing: MissingLibrary) -> str:
@@ -34,3 +37,22 @@ class FileIndex:
         """The links by which a file first came into some process, or failed to."""
         self.loads |= {(each.needed_by, key_of(each)): None for each in missing if each.needed_by}
         self.links = self.loads | {(each.path, need): None for each in objects for need in each.needs}
+        self._owners: dict[str, set[str]] = {}
+        for path, owner in _known_owners(report):
+            self._owners.setdefault(_package_folder(path), set()).update([owner] if owner else [])
+
+    def owners_near(self, path: str) -> list[str]:
+        """For the search. A report names only some files' owners, so those of a Python package stand for the rest."""
+        return sorted(self._owners.get(_package_folder(path), ()))
+
+
+def _known_owners(report: Report) -> Iterator[tuple[str, str | None]]:
+    for process in report.processes:
+        yield from ((path, runtime.owner) for runtime in process.runtimes for path in runtime.paths)
+        yield from ((calls.consumer, calls.owner) for calls in process.calls)
+    yield from ((owner.path, owner.package) for finding in report.findings for owner in finding.owners)
+
+
+def _package_folder(path: str) -> str:
+    found = _PYTHON_PACKAGE.match(path)
+    return found[0] if found else path

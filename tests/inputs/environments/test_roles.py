@@ -196,6 +196,8 @@ def test_a_prefix_that_borrows_from_the_host_fails_on_another_node(prefix, build
     report = audit(prefix.root)
     assert levels(report) == [("library-borrowed", "warning")]
     assert "libone.so.1 and libtwo.so.1 from outside" in report.findings[0].message
+    assert not any("LD_PRELOAD" in cure.env for cure in report.findings[0].cures)
+    assert levels(audit(tools[0], env={"LD_PRELOAD": str(libraries[0])})) == [("library-borrowed", "warning")]
     prefix.write("lib/libone.so.1", libraries[0].read_bytes())
     shutil.rmtree(build.root / "node")
     assert [works(tool) for tool in tools] == [True, False]
