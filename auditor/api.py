@@ -116,12 +116,12 @@ def record(
     The command prints to ``stdout``, a real file, or else where this process does. ``env`` and ``clean_env`` apply to
     the command itself.
     """
-    from auditor.inputs.recording.audit import name_of_command, record_command
+    from auditor.inputs.recording.audit import record_command
 
     engine = engine_for(keywords, "record")
     batch, recording = record_command(engine, command, None if save is None else checked_text(save), stdout)
     with garbage_collection_paused():
-        return replace(recording, report=_finished(engine, batch, recording.report, [name_of_command(command)]))
+        return replace(recording, report=_finished(engine, batch, recording.report, ()))
 
 
 def why(

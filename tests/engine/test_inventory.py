@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from auditor import __version__, audit, audit_imports, record
+from auditor import __version__, audit, audit_imports
 from auditor.model import Unaudited
 from auditor.report.phrases import narrowing
 from tests.support import reports
@@ -138,12 +138,6 @@ def test_a_running_process_has_a_row_of_its_own():
 def test_an_audit_with_no_target_has_one_row():
     assert verdicts(audit(load=TWO_OPENMP)) == {str(TWO_OPENMP): "failed"}
     assert list(verdicts(audit_imports("math", python=sys.executable))) == [f"{sys.executable} imports math"]
-
-
-def test_a_recording_is_named_by_its_program_and_script_and_no_secret(tmp_path):
-    (script := tmp_path / "train.py").write_text("")
-    report = record([sys.executable, "-B", script, "--token", "hunter2"]).report
-    assert verdicts(report) == {f"{sys.executable} {script}": "passed"}
 
 
 def test_a_fault_of_the_settings_counts_for_every_row():

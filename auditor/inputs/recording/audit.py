@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from typing import IO, Any, NamedTuple
 
 from msgspec.structs import replace
@@ -121,9 +120,3 @@ def _checked(command: Sequence[Path], save: str | None, engine: Engine) -> list[
 def _launch_environment(engine: Engine) -> dict[str, str]:
     dropped = only(engine.catalog.variables, os.environ) if engine.options.clean_env else {}
     return {name: value for name, value in os.environ.items() if name not in dropped} | engine.options.env
-
-
-def name_of_command(command: Sequence[Path]) -> str:
-    """The program, and the first argument that is a file, such as its script. Any other may be a secret."""
-    program, *arguments = (os.fsdecode(word) for word in command)
-    return " ".join([program, *islice(filter(os.path.isfile, arguments), 1)])
