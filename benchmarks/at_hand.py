@@ -32,6 +32,7 @@ def rows(scratch: Path) -> Iterator[Row]:
 
 def _process_rows(scratch: Path) -> Iterator[Row]:
     python = fetched("stack") / "bin/python"
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # A shell starts background work, and so its jobs, ignoring it.
     for name, code in {"bare Python": "pass", "torch and sklearn": "import torch, sklearn.svm"}.items():
         (folder := scratch / name).mkdir()
         job = Job([python, "-c", f"{code}; input('ready\\n')"], folder, {"LD_DEBUG": ""})

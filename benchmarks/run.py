@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import chain
 from pathlib import Path
 
@@ -106,7 +107,8 @@ def _built(make: Callable[[Path, int], Path], count: int) -> Path:
     folder = ROOT / f"synthetic/{make.__name__}-{count}"
     if not (note := folder.with_suffix(".target")).exists():
         folder.mkdir(parents=True, exist_ok=True)
-        note.write_text(str(make(folder, count)))
+        with ProcessPoolExecutor(1) as other:  # This process's memory would count for every command that it starts.
+            note.write_text(str(other.submit(make, folder, count).result()))
     return Path(note.read_text())
 
 
