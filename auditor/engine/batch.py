@@ -1,5 +1,6 @@
 """What an input hands to the engine to be judged."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from auditor.facts.base import Fact
 from auditor.loader.root import Root
 from auditor.model import Owner, Unaudited
 from auditor.model.scenario import Environment
+from auditor.text.printable import decoded
 
 
 class EnvironmentToAudit(Struct, frozen=True):
@@ -18,6 +20,20 @@ class EnvironmentToAudit(Struct, frozen=True):
     key: str
     """Its path from there, with a slash at the end unless it is empty."""
     real_path: str
+
+    @property
+    def name(self) -> str:
+        """What reports call it."""
+        return decoded(os.path.join(self.named_folder, self.key[:-1]) if self.key else self.named_folder)
+
+
+class Overlaps(Struct, frozen=True):
+    """What is judged only once, though it may lie in several of the folders and packages that were named."""
+
+    first_names: dict[str, str] = {}
+    """By each later name of a file, package or environment, the name under which it is audited."""
+    loaded_by: dict[str, list[str]] = {}
+    """By the name of each binary that is no entry point, the processes that are sure to load it."""
 
 
 class Batch(Struct, frozen=True):
@@ -38,6 +54,7 @@ class Batch(Struct, frozen=True):
     """Those that were found in the named folders, or are such a folder."""
     set_apart: Sequence[EnvironmentToAudit] = ()
     """The environments in the named folders that are left to be audited by themselves."""
+    overlaps: Overlaps = Overlaps()
 
     def kinds_nearby(self) -> dict[str, frozenset[str]]:
         """For each container, the kinds of runtime in its processes, and in those of the containers beside it."""

@@ -1,13 +1,14 @@
 """Give a report its inventory: a row for each target that was named, and for each environment in a named folder."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
 from auditor.catalog.loading import Catalog
+from auditor.engine.batch import Overlaps
 from auditor.engine.engine import Engine
-from auditor.engine.real_places import RealPlaces
 from auditor.model import Finding, Process, Report, split_package
 from auditor.model.inventory import summed_up
 from auditor.model.scenario import Environment, Scenario
@@ -20,13 +21,13 @@ def with_inventory(
     names: Sequence[str],
     scenarios: Iterable[Scenario],
     environments: Sequence[Environment] = (),
+    overlaps: Sequence[Overlaps] = (),
 ) -> Report:
     """The last step of an audit. With no ``names`` there is one row, which is named after the first process."""
     audited = [process.target for process in report.processes] or [error.target for error in report.errors]
-    files = set(audited)
-    real = RealPlaces(engine.machine.root, (name for name in names if decoded(name) not in files))
-    rows = _Rows(names or audited[:1], real, scenarios, environments)
-    rows.lend_to_idle_folders(report.processes)
+    rows = _Rows(names or audited[:1], scenarios, environments)
+    if len(rows.names) > 1:
+        rows.share(overlaps)
     processes: dict[str, list[Process]] = {name: [] for name in rows.names}
     findings: dict[str, list[Finding]] = {name: [] for name in rows.names}
     for process in report.processes:
@@ -57,21 +58,19 @@ class _Rows:
     """The names of the rows, and which of them a process, a finding or an error counts for."""
 
     def __init__(
-        self,
-        named: Sequence[str],
-        real: RealPlaces,
-        scenarios: Iterable[Scenario],
-        environments: Sequence[Environment],
+        self, named: Sequence[str], scenarios: Iterable[Scenario], environments: Sequence[Environment]
     ) -> None:
         self.names = dict.fromkeys([*map(decoded, named), *(environment.name for environment in environments)])
         folders = {os.path.abspath(name): decoded(name) for name in named}
         self._packages = {os.path.basename(name): name for name in self.names}
-        """The row of each package, by the bare name under which reports list its files."""
-        self._real = real
-        self._borrowers: dict[str, set[str]] = {}
-        """For a process, the rows that have none of their own and hold a file that it loads."""
+        """The name of each package, by the bare name under which reports list its files."""
         self._places: dict[str, set[str]] = {}
         """Where each process was found, which its name need not show. An environment is where its processes are."""
+        self._second_names: dict[str, list[str]] = {}
+        """The other names of a file, package or environment."""
+        self._borrowers: dict[str, set[str]] = {}
+        """For a process, the rows that hold a file which it loads and their own processes do not."""
+        self._rows_of = cache(self._find_rows_of)
         for scenario in scenarios:
             places = self._places.setdefault(scenario.name, set())
             if folder := folders.get(scenario.folder):
@@ -82,33 +81,39 @@ class _Rows:
             elif environment:
                 self._places.setdefault(environment.name, set()).add(folder or scenario.name)
 
-    def lend_to_idle_folders(self, processes: Sequence[Process]) -> None:
-        """A folder whose files are all loaded from other folders has no entry point, and must not pass for that."""
-        busy = {row for process in processes for row in self._rows_of(process.target)}
-        for process in processes if self._real.by_name.keys() - busy else ():
-            holders = {name for each in process.objects for name in self._real.holding(each.path)}
-            self._borrowers[process.target] = holders - busy
+    def share(self, overlaps: Sequence[Overlaps]) -> None:
+        """A row must not pass because its files were judged under another name, or in another row's process."""
+        for second, first in (pair for each in overlaps for pair in each.first_names.items()):
+            self._second_names.setdefault(first, []).append(second)
+        for file, processes in (pair for each in overlaps for pair in each.loaded_by.items()):
+            if left_out := self._rows_of(file).difference(*map(self._rows_of, processes)):
+                for process in processes:
+                    self._borrowers.setdefault(process, set()).update(left_out)
 
     def covering(self, target: str) -> set[str]:
         """What belongs to no row in particular, such as a fault in the settings, counts for all of them."""
         return (self._rows_of(target) or set(self.names)) | self._borrowers.get(target, set())
 
-    def _rows_of(self, target: str) -> set[str]:
-        name = split_package(target)[0] or target
-        places = [name, *self._places.get(target, ())]
-        if not any(next(self._at_or_above(place), None) for place in places):
-            # A running process or a core dump is called "PROGRAM (NAME)".
-            places = [self._packages.get(name) or target.partition(" (")[2].removesuffix(")")]
-        found = [(place, row) for place in places for row in self._at_or_above(place)]
-        return {each for place, row in found for each in (row, *self._real.also_holding(place, row))}
-
     def around(self, name: str) -> str | None:
         """The nearest other row that covers this one."""
-        return next((row for row in self._at_or_above(name) if len(row) < len(name)), None)
+        return next((row for row in _at_or_above(name) if row in self.names and len(row) < len(name)), None)
 
-    def _at_or_above(self, path: str) -> Iterator[str]:
-        """The rows that are named by a path or by a folder on it, nearest first."""
-        separator = "/"
-        while separator:
-            yield from (name for name in (f"{path}/", path) if name in self.names)
-            path, separator, _ = path.rpartition("/")
+    def _find_rows_of(self, target: str) -> set[str]:
+        name = split_package(target)[0] or target
+        paths = {path for place in (name, *self._places.get(target, ())) for path in _at_or_above(place)}
+        if self.names.keys().isdisjoint(paths):
+            # A running process or a core dump is called "PROGRAM (NAME)".
+            paths.update(_at_or_above(self._packages.get(name) or target.partition(" (")[2].removesuffix(")")))
+        for first in self._second_names.keys() & paths:
+            paths.update(*map(_at_or_above, self._second_names[first]))
+        return self.names.keys() & paths
+
+
+def _at_or_above(path: str) -> list[str]:
+    """A path and each folder on it, nearest first, with and without a slash at the end."""
+    paths: list[str] = []
+    separator = "/"
+    while separator:
+        paths += f"{path}/", path
+        path, separator, _ = path.rpartition("/")
+    return paths

@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from auditor.engine.batch import Batch, EnvironmentToAudit
+from auditor.engine.batch import Batch, EnvironmentToAudit, Overlaps
 from auditor.engine.engine import Engine
 from auditor.engine.inventory import with_inventory
 from auditor.errors import TargetError
@@ -40,6 +40,7 @@ def audit_targets(engine: Engine, names: Sequence[str], elsewhere: Elsewhere | N
         [*names, *(f"pid {each}" for each in engine.options.pids)],
         [scenario for outcome in outcomes for scenario in outcome.scenarios],
         [environment for outcome in outcomes for environment in outcome.environments],
+        [auditor.overlaps, *(outcome.overlaps for outcome in outcomes)],
     )
 
 
@@ -50,6 +51,7 @@ class _PartAuditor:
         self._elsewhere = elsewhere
         self.environments: dict[str, EnvironmentToAudit] = {}
         """Those that have been set apart, by real path."""
+        self.overlaps = Overlaps()
 
     def audit_with_environments(self, parts: list[Part]) -> list[Outcome]:
         """Also audits each environment that is found on the way, and adds it to ``parts``."""
@@ -57,7 +59,9 @@ class _PartAuditor:
         while waiting := parts[len(outcomes) :]:
             outcomes += (latest := self.audit(waiting))
             for environment in (each for outcome in latest for each in outcome.set_apart):
-                if environment.real_path not in self.environments:
+                if first := self.environments.get(environment.real_path):
+                    self.overlaps.first_names[environment.name] = first.name
+                else:
                     self.environments[environment.real_path] = environment
                     parts.append(part_for(environment))
         return outcomes

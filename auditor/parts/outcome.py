@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from auditor.cures import with_cures
-from auditor.engine.batch import EnvironmentToAudit
+from auditor.engine.batch import EnvironmentToAudit, Overlaps
 from auditor.engine.engine import Engine
 from auditor.engine.ownership import Ownership
 from auditor.inputs.targets import Part
@@ -25,6 +25,7 @@ class Outcome(Struct, frozen=True):
     scenarios: list[Scenario]
     environments: Sequence[Environment]
     set_apart: Sequence[EnvironmentToAudit]
+    overlaps: Overlaps
 
     @classmethod
     def of(cls, engine: Engine, part: Part, folders: frozenset[str]) -> Self:
@@ -32,7 +33,8 @@ class Outcome(Struct, frozen=True):
         batch = part.simulate(engine)
         report, tally = engine.report_on_part(batch, folders)
         report = Ownership(batch).named_in(with_cures(engine, batch, report))
-        return cls(report, tally, [each.scenario for each in batch.simulations], batch.environments, batch.set_apart)
+        scenarios = [each.scenario for each in batch.simulations]
+        return cls(report, tally, scenarios, batch.environments, batch.set_apart, batch.overlaps)
 
 
 def merged(parts: Sequence[Report], closing: Report) -> Report:

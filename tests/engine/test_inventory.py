@@ -81,6 +81,47 @@ def test_a_link_to_a_wheel_has_its_row(build):
     assert verdicts(audit(wheel, latest)) == {str(wheel): "failed", str(latest): "failed"}
 
 
+@pytest.mark.parametrize("names", [("first", "second"), ("second", "first")])
+@pytest.mark.parametrize("linked", ["inner", "inner/libapp.so"])
+@pytest.mark.parametrize("verdict", ["passed", "failed", "incomplete"])
+def test_a_folder_with_files_of_its_own_answers_for_what_it_links_to(tmp_path, monkeypatch, names, linked, verdict):
+    monkeypatch.chdir(tmp_path)
+    for name in ("first/inner", "second", "other"):
+        (tmp_path / name).mkdir(parents=True)
+    for name in ("first", "second", "other"):
+        forge(tmp_path / name / f"lib{name}.so")
+    library = forge(tmp_path / "first/inner/libapp.so", needs=["libgone.so"] if verdict == "failed" else [])
+    if verdict == "incomplete":
+        library.write_bytes(library.read_bytes()[:200])
+    (tmp_path / "second" / os.path.basename(linked)).symlink_to(f"../first/{linked}")
+    assert audit("second").verdict == verdict
+    assert verdicts(audit(names, "other")) == {"first": verdict, "second": verdict, "other": "passed"}
+
+
+def test_a_neighbour_counts_for_a_row_only_if_it_alone_loads_one_of_its_libraries(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("app", "lib"):
+        (tmp_path / name).mkdir()
+    forge(tmp_path / "app/libapp.so", needs=["libcore.so", "libgone.so"], runpath="$ORIGIN/../lib")
+    forge(tmp_path / "lib/libcore.so")
+    forge(tmp_path / "lib/libtool.so")
+    assert verdicts(audit("app", "lib")) == {"app": "failed", "lib": "failed"}
+    forge(tmp_path / "lib/libtool.so", needs=["libcore.so"], runpath="$ORIGIN")
+    assert verdicts(audit("app", "lib")) == {"app": "failed", "lib": "passed"}
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_link_to_a_wheel_in_a_folder_counts_for_the_folder_of_the_link(build, monkeypatch, is_damaged):
+    wheel = wheel_of(build, "app-1.0", {"app/libapp.so": forge(build.root / "libapp.so", needs=["libgone.so"])})
+    monkeypatch.chdir(build.root)
+    for name in ("built", "latest"):
+        os.mkdir(name)
+        forge(build.root / name / f"lib{name}.so")
+    (build.root / "built" / wheel.name).write_bytes(wheel.read_bytes()[: 100 if is_damaged else None])
+    os.symlink(f"../built/{wheel.name}", f"latest/{wheel.name}")
+    assert set(verdicts(audit("built", "latest")).values()) == {"incomplete" if is_damaged else "failed"}
+
+
 def test_a_folder_whose_libraries_are_loaded_from_another_shares_their_verdict(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("app", "lib", "other"):

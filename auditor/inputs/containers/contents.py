@@ -107,8 +107,9 @@ class Contents:
         if _LINKER_SCRIPT.search(self._root.open(member.path).start):
             self._ledger.skip(member, "a script for the linker")
             return False
-        if self.damaged.setdefault(self._root.real(member.path), (member, cause))[0] is not member:
-            self._ledger.settle(member)
+        first, _ = self.damaged.setdefault(self._root.real(member.path), (member, cause))
+        if first is not member:
+            self._ledger.settle_as(member, first)
         return True
 
     def _why_foreign(self, container: Container, member: Member, file: ElfFile) -> str | None:
@@ -146,7 +147,7 @@ class Contents:
             same = self._by_path.get(real_path)
         if same:
             same.names.add(name)
-            self._ledger.settle(member)
+            self._ledger.settle_as(member, same.member)
             return
         binary = Binary(container, member, file, real_path, place, set(filter(None, (name, file.soname))))
         self.binaries.append(binary)

@@ -55,8 +55,6 @@ class _Ahead(NamedTuple):
     runtime: RuntimeFile | None
     digest: Digest | None = None
     optional: OptionalPart | None = None
-    certain: bool = True
-    """What it took the binary's process to be."""
 
 
 class _Explorer:
@@ -77,6 +75,7 @@ class _Explorer:
             if not binary.member.is_link or binary.file.is_program:
                 self._at[binary.real_path].append(binary)
         self.simulations: list[Simulation] = []
+        self._entry_points: set[Binary] = set()
         self._refused: set[str] = set()
         """The real paths of the files that a process is sure to try, and the loader refuses."""
         self.facts: dict[str, list[Fact]] = {}
@@ -87,6 +86,8 @@ class _Explorer:
         """The names that some process does not find, each with whether it is sure to ask."""
         self._ahead: dict[Binary, _Ahead] = {}
         self._opened: set[str] = set()
+        self._loaded_by: dict[str, list[str]] = defaultdict(list)
+        """By real path, the processes that are sure to load a file."""
         self._unused: list[Binary] = []
         self._needed = {name for binary in self._binaries for name in names_needed_by(binary)}
 
@@ -94,6 +95,9 @@ class _Explorer:
         self._simulate_all()
         for binary, simulation, reason in self._installed.release():
             self._ledger.skip(binary.member, reason) if reason else self._keep(binary, simulation)
+        for binary in self._binaries:
+            if binary not in self._entry_points:
+                self._ledger.note_loaded(binary.member, self._loaded_by[binary.real_path])
         self._installed.note_gone_libraries(reported=self._not_found)
         self.facts |= self._installed.facts
         for environment in self._installed.emptied_environments():
@@ -129,7 +133,7 @@ class _Explorer:
             if not (runtime := self._runtime(binary)):
                 continue
             beside_other_work = binary.container in self._with_other_work
-            if runtime.is_set_aside(beside_other_work):
+            if runtime.is_set_aside(binary, beside_other_work):
                 self._set_aside(binary, runtime)
             else:
                 self._simulate(binary, certain=not (beside_other_work and self._may_be_leftover(binary)))
@@ -167,17 +171,20 @@ class _Explorer:
     def _look_ahead(self, binary: Binary) -> _Ahead:
         """A worker's task. It takes a runtime to lie beside other work, as most do."""
         runtime = self._runtime(binary)
-        if runtime and runtime.is_set_aside(beside_other_work=True):
+        if runtime and runtime.is_set_aside(binary, beside_other_work=True):
             return _Ahead(runtime)
-        certain = not (runtime and self._may_be_leftover(binary))
         try:
-            simulation, optional = self._in_its_role(binary, certain)
-            return _Ahead(runtime, self._engine.digest(simulation), optional, certain)
+            simulation, optional = self._in_its_role(binary, self._is_likely_certain(binary))
+            return _Ahead(runtime, self._engine.digest(simulation), optional)
         except TargetError:
             return _Ahead(runtime)
 
+    def _is_likely_certain(self, binary: Binary) -> bool:
+        """What a worker takes a binary's process to be."""
+        return not (self._runtime(binary) and self._may_be_leftover(binary))
+
     def _judged_ahead(self, binary: Binary, certain: bool) -> Judged | None:
-        if (ahead := self._ahead.get(binary)) and ahead.digest and ahead.certain == certain:
+        if (ahead := self._ahead.get(binary)) and ahead.digest and certain == self._is_likely_certain(binary):
             return Judged(self._engine.digested(ahead.digest), ahead.optional)
         return None
 
@@ -190,12 +197,15 @@ class _Explorer:
 
     def _keep(self, binary: Binary, simulation: Simulation) -> None:
         self.simulations.append(simulation)
+        self._entry_points.add(binary)
         self._ledger.settle(binary.member)
         if not self._runtime(binary):
             self._with_other_work.add(binary.container)
         machine = self._engine.machine
         root = machine.root
         for path, opened_as, certain in simulation.outline.files:
+            if certain:
+                self._loaded_by[path].append(simulation.scenario.name)
             if certain and opened_as not in self._opened:
                 self._opened.add(opened_as)
                 for loaded in self._at.get(path, ()):

@@ -72,7 +72,8 @@ def read_folders(engine: Engine, starts: Sequence[tuple[str, Place | None]], may
 
 def gather(engine: Engine, folders: list[Folder], package_paths: list[str]) -> Gathered:
     set_apart = [EnvironmentToAudit(folder.name, *place) for folder in folders for place in folder.set_apart]
-    ledger, batch = Ledger(), Batch(engine.machine.root, (), set_apart=set_apart)
+    ledger = Ledger()
+    batch = Batch(engine.machine.root, (), set_apart=set_apart, overlaps=ledger.overlaps)
     nested = list(_nested_systems(engine, folders))
     every_folder = [*folders, *(folder for _, folder in nested)]
     containers: list[Container] = [*folders]
@@ -106,10 +107,14 @@ def _read_system(engine: Engine, containers: Sequence[Container], ledger: Ledger
     environments, folders = Environments(engine), [each for each in containers if isinstance(each, Folder)]
     found: list[Environment] = []
     for path, name in (each for folder in folders for each in folder.environments.items()):
-        if (environment := environments.at(path, name)) and environment not in found:
-            found.append(environment)
-            if link := environments.dangling_interpreter(environment):
-                ledger.note_error(name, f"its interpreter is gone: {link} is a link that leads nowhere")
+        if not (environment := environments.at(path, name)):
+            continue
+        if environment in found:
+            ledger.note_second_name(name, environment.name)
+            continue
+        found.append(environment)
+        if link := environments.dangling_interpreter(environment):
+            ledger.note_error(name, f"its interpreter is gone: {link} is a link that leads nowhere")
     return RootContents(
         engine, environments, Contents(containers, engine.machine, ledger), [each.top for each in folders], found
     )
@@ -134,18 +139,21 @@ def _open_packages(named: list[str], folders: list[Folder], ledger: Ledger) -> "
 
     found = [(path, path, "") for path in named]
     found += [(name, path, folder.folder) for folder in folders for name, path in folder.packages.items()]
-    distinct = {os.path.realpath(path): (name, path, folder) for name, path, folder in reversed(found)}
-    found = [each for each in dict.fromkeys(found) if distinct[os.path.realpath(each[1])] == each]
-    namesakes = Counter(os.path.basename(name) for name, _, _ in found)
+    copies: dict[str, list[tuple[str, str, str]]] = {}
+    for name, path, folder in found:
+        copies.setdefault(os.path.realpath(path), []).append((name, path, folder))
+    namesakes = Counter(os.path.basename(name) for (name, _, _), *_ in copies.values())
     by_whole_path = any(folder.place for folder in folders)  # Another part may hold a namesake.
     scratch = Scratch()
     packages: list[Package] = []
-    for name, path, folder in found:
+    for (name, path, folder), *links in copies.values():
         shown = name if namesakes[os.path.basename(name)] > 1 or by_whole_path else os.path.basename(name)
         try:
             packages.append(format_of(name)(path, shown, folder, len(packages), scratch))
         except TargetError as error:
             if not folder:
                 raise
-            ledger.note_error(name, error.cause)
+            ledger.note_error(shown := name, error.cause)
+        for link, _, _ in links:
+            ledger.note_second_name(link, shown)
     return packages

@@ -19,7 +19,6 @@ class RuntimeFile(NamedTuple):
     is_part: bool
     is_layer: bool
     """Whether it only works beside the other parts that its users link."""
-    is_in_package: bool
 
     @classmethod
     def of(cls, binary: Binary, recogniser: Recogniser) -> Self | None:
@@ -31,13 +30,12 @@ class RuntimeFile(NamedTuple):
                     vendor=identity.signature.vendor,
                     is_part=bool(identity.part.part),
                     is_layer=bool(identity.part.part) and not identity.part.opens,
-                    is_in_package=bool(binary.container.package_kind),
                 )
         return None
 
-    def is_set_aside(self, beside_other_work: bool) -> bool:
+    def is_set_aside(self, binary: Binary, beside_other_work: bool) -> bool:
         """Whether it is left out of the report, if no entry point loads it."""
-        return self.is_layer or (beside_other_work and self.is_in_package)
+        return self.is_layer or (beside_other_work and bool(binary.container.package_kind))
 
     def as_unused(self, binary: Binary) -> UnusedRuntimeFact:
         path = binary.member.path
