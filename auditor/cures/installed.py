@@ -31,13 +31,12 @@ class _Depends(Struct):
 class Installed:
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.records = case.records
 
     def installer_of(self, owner: Owner) -> tuple[str, dict[str, str]]:
         """The name of the program that manages a package, and the places that its commands need."""
         if owner.manager == "conda":
             prefix = self._conda_prefix(owner)
-            history = _COMMAND_IN_HISTORY.findall(self.records.content(f"{prefix}/conda-meta/history"))
+            history = _COMMAND_IN_HISTORY.findall(self.case.records.content(f"{prefix}/conda-meta/history"))
             channel = _CHANNEL.search(self._conda_record(owner))
             places = {"prefix": prefix, "channel": channel[1].decode() if channel else "conda-forge"}
             return (history[-1].decode() if history else ""), places
@@ -48,12 +47,12 @@ class Installed:
         if not prefix or not self.case.root.is_file(python := f"{prefix}/bin/python"):
             return TARGET_FOLDER, {"python": "python3", "site": site}
         has_pip = self.case.root.is_folder(f"{site}/pip")
-        name = "" if has_pip else os.fsdecode(self.records.content(f"{folder}/INSTALLER")).strip()
+        name = "" if has_pip else os.fsdecode(self.case.records.content(f"{folder}/INSTALLER")).strip()
         return name, {"python": python, "site": site, "prefix": prefix}
 
     def absent_dependencies(self, owner: Owner) -> list[str]:
         """The names of those of a conda package. One that starts with two underscores stands for the machine."""
-        records = self.records.listed(f"{self._conda_prefix(owner)}/conda-meta", suffix=".json")
+        records = self.case.records.listed(f"{self._conda_prefix(owner)}/conda-meta", suffix=".json")
         present = {name.rsplit("-", 2)[0] for name in records}
         with suppress(ValueError, RecursionError):
             names = (each.partition(" ")[0] for each in json.decode(self._conda_record(owner), type=_Depends).depends)
@@ -62,8 +61,8 @@ class Installed:
 
     def _conda_record(self, owner: Owner) -> bytes:
         folder = f"{self._conda_prefix(owner)}/conda-meta"
-        names = self.records.listed(folder, prefix=f"{owner.package}-{owner.version}-")
-        return self.records.content(f"{folder}/{names[0]}") if names else b""
+        names = self.case.records.listed(folder, prefix=f"{owner.package}-{owner.version}-")
+        return self.case.records.content(f"{folder}/{names[0]}") if names else b""
 
     def _conda_prefix(self, owner: Owner) -> str:
         folders = folders_above(as_file_name(owner.path))
@@ -72,15 +71,15 @@ class Installed:
     def record_of(self, owner: Owner) -> str | None:
         """The ``.dist-info`` folder of a wheel."""
         wanted = normal_name(owner.package)
-        folders = (self.distributions(site).get(wanted) for site in sites(as_file_name(owner.path), self.records))
+        folders = (self.distributions(site).get(wanted) for site in sites(as_file_name(owner.path), self.case.records))
         return next(filter(None, folders), None)
 
     def metadata(self, owner: Owner) -> bytes:
-        return self.records.content(f"{folder}/METADATA") if (folder := self.record_of(owner)) else b""
+        return self.case.records.content(f"{folder}/METADATA") if (folder := self.record_of(owner)) else b""
 
     def distributions(self, site: str) -> dict[str, str]:
         """By normal name, the ``.dist-info`` folders in a site folder."""
-        names = sorted(self.records.listed(site, suffix=".dist-info"))
+        names = sorted(self.case.records.listed(site, suffix=".dist-info"))
         return {normal_name(name.partition("-")[0]): f"{site}/{name}" for name in names}
 
     def broken_requirements(

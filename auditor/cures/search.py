@@ -59,10 +59,11 @@ class Search:
             self._kinds_tried.add(kind)
             if result.removes(case.finding) and not result.harms(case.finding):
                 cure = advice.for_the_reader(idea.cure_for(case.scenario), case)
-                results = self._everywhere(idea, result)
+                others = self._reached(idea)
+                results = self._everywhere(idea, result, others)
                 if any(each.harms(case.finding) for each in results):
                     return results[-1]
-                if doubt := self._doubt(results, is_complete=len(results) > len(self._reached(idea))):
+                if doubt := self._doubt(results, is_complete=len(results) > len(others)):
                     self.helpful.append(replace(cure, text=_with_doubt(cure.text, doubt)))
                 else:
                     self.proven[replace(cure, simulated=True)] = idea
@@ -80,10 +81,10 @@ class Search:
             if each.scenario.name in targets or any(file.path == idea.edited_file for file in each.outline.files)
         ]
 
-    def _everywhere(self, idea: Idea, first: Result) -> list[Result]:
+    def _everywhere(self, idea: Idea, first: Result, others: Sequence[Simulation]) -> list[Result]:
         """The results in each process, until one goes badly or the allowance is used up."""
         results = [first]
-        for other in self._reached(idea):
+        for other in others:
             if results[-1].gained or results[-1].is_false or not (result := self._prover.attempt(other, [idea])):
                 break
             results.append(result)

@@ -53,7 +53,7 @@ def _overwritten(installed: Installed) -> Iterator[Subject]:
     for owner in (each for each in installed.case.finding.owners if each.manager == "pip"):
         for package, _, version in (each.partition(" ") for each in owner.overwrote):
             yield Subject(owner, {}, Owner(path=owner.path, manager="pip", package=package, version=version))
-        if other := conda.owner(as_file_name(owner.path), installed.records):
+        if other := conda.owner(as_file_name(owner.path), installed.case.records):
             yield Subject(owner, {}, other)
 
 
@@ -99,9 +99,9 @@ def _other_release(installed: Installed) -> Iterator[Subject]:
 
 def _numbered_by_release(installed: Installed, folder: str, stem: str) -> Iterator[Owner]:
     root = installed.case.root
-    for name in sorted(installed.records.listed(folder, prefix=f"{stem}.")):
+    for name in sorted(installed.case.records.listed(folder, prefix=f"{stem}.")):
         if root.is_file(path := f"{folder}/{name}"):
-            owners = owners_of([root.real(path)], installed.records).values()
+            owners = owners_of([root.real(path)], installed.case.records).values()
             yield from (each for each in owners if f"{stem}.{each.version}.".startswith(f"{name}."))
 
 

@@ -9,8 +9,8 @@ from auditor.loader.binding import References
 from auditor.loader.mapped import Mapped
 from auditor.loader.process import SimulatedProcess
 from auditor.loader.scope import Scope
+from auditor.text.paths import top_python_package
 
-_PYTHON_PACKAGE = re.compile(r".*/(?:site|dist)-packages/[^/]+")
 _BUNDLE = ".libs"
 """Ends the name of the folder in which a wheel keeps the libraries that it bundles."""
 
@@ -77,9 +77,9 @@ def are_one_package(first: Mapped, second: Mapped) -> bool:
 def python_package_of(mapped: Mapped) -> str:
     """The top-level package that a file lies in, as a path. A bundled library belongs to the package that needs it."""
     member: Mapped | None = mapped
-    while member and (found := _PYTHON_PACKAGE.match(member.path)):
-        if not found[0].endswith(_BUNDLE) or not member.needed_by:
-            return found[0]
+    while member and (package := top_python_package(member.path)):
+        if not package.endswith(_BUNDLE) or not member.needed_by:
+            return package
         member = member.needed_by
     return ""
 

@@ -1,15 +1,14 @@
 """The files of all processes, each once."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from auditor.model import LoadedObject, MissingLibrary, Report
 from auditor.report.phrases import runtime_title
+from auditor.text.paths import top_python_package
 
 Link = tuple[str, str]
 """A file and one that it needs, by their keys."""
-_PYTHON_PACKAGE = re.compile(r".*/(?:site|dist)-packages/[^/]+/")
 
 
 def key_of(missing: MissingLibrary) -> str:
@@ -54,5 +53,4 @@ def _known_owners(report: Report) -> Iterator[tuple[str, str | None]]:
 
 
 def _package_folder(path: str) -> str:
-    found = _PYTHON_PACKAGE.match(path)
-    return found[0] if found else path
+    return top_python_package(path) or path
