@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO, ClassVar, NamedTuple
 
 from auditor.elf.header import MAGIC
@@ -13,7 +13,7 @@ from auditor.elf.image import Image
 from auditor.errors import TargetError
 from auditor.inputs.containers.base import Container, Member, is_named_as_source_or_data, is_or_should_be_elf
 from auditor.inputs.containers.formats import format_of, is_named_as_package
-from auditor.inputs.containers.scratch import Scratch, room_for
+from auditor.inputs.containers.scratch import PIECE, Scratch, room_for
 from auditor.loader.root import Root
 from auditor.model import Owner
 from auditor.storage.reading import check_size
@@ -189,7 +189,7 @@ class Package(Container):
 
         def unpack(file: ArchivedFile) -> None:
             with file.open() as content:
-                self.scratch.fill(offsets[file.name], content)
+                self.scratch.fill(offsets[file.name], iter(partial(content.read, PIECE), b""))
 
         # Decompression lets other threads run, and the largest files should start first.
         in_order = sorted(binaries, key=lambda file: -file.size) if self.has_random_access else binaries

@@ -4,9 +4,12 @@ import errno
 import os
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache, partial
-from typing import IO, TypeVar
+from itertools import islice
+from typing import TypeVar
 
 from auditor.elf.image import Image, read_exactly
 
@@ -17,6 +20,9 @@ MAX_RATIO = 100
 PIECE = 1 << 20
 _ALWAYS_ALLOWED = 64 << 20
 _MOST_OPEN = 16
+_FIRST_PIECES = 3
+_MOST_WAITING = 2
+"""Pieces that have been inflated and not yet written."""
 
 
 def room_for(archive_size: int, most: int) -> int:
@@ -42,13 +48,24 @@ class Scratch:
         """The offset of room for one binary. The file's position is the count, which threads and workers all share."""
         return os.lseek(self._descriptor, size, os.SEEK_CUR) - size
 
-    def fill(self, offset: int, content: IO[bytes]) -> None:
+    def fill(self, offset: int, pieces: Iterator[bytes]) -> None:
         """Copy a binary into its room. Several threads may do this at once."""
-        while piece := content.read(PIECE):
-            self.write(offset, piece)
+        # Most files end within the first pieces, and are not worth a thread.
+        for piece in islice(pieces, _FIRST_PIECES):
+            self._write(offset, piece)
             offset += len(piece)
+        # Another thread writes each further piece while this one inflates the next.
+        with ThreadPoolExecutor(1) as writer:
+            writing: deque[Future[None]] = deque()
+            for piece in pieces:
+                writing.append(writer.submit(self._write, offset, piece))
+                offset += len(piece)
+                if len(writing) > _MOST_WAITING:
+                    writing.popleft().result()
+            for each in writing:
+                each.result()
 
-    def write(self, offset: int, piece: bytes) -> None:
+    def _write(self, offset: int, piece: bytes) -> None:
         try:
             if os.pwrite(self._descriptor, piece, offset) < len(piece):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -163,13 +163,17 @@ class Tar:
     def _keep(self, info: tarfile.TarInfo, start: bytes, read_on: Callable[[int], bytes], size: int) -> Read:
         """Copy the first ``size`` bytes of a file to the scratch space. ``start`` has been read already."""
         self._limits.count(info.name, kept=size)
-        room, done = self._scratch.reserve(size), len(start)
-        self._scratch.write(room, start)
-        while done < size:
-            if not (piece := read_on(min(size - done, PIECE))):
-                raise EOFError
-            self._scratch.write(room + done, piece)
-            done += len(piece)
+
+        def pieces() -> Iterator[bytes]:
+            yield start
+            left = size - len(start)
+            while left > 0:
+                if not (piece := read_on(min(left, PIECE))):
+                    raise EOFError
+                left -= len(piece)
+                yield piece
+
+        self._scratch.fill(room := self._scratch.reserve(size), pieces())
         return partial(self._scratch.read, room)
 
 
