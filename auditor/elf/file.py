@@ -74,7 +74,7 @@ class ElfFile:
 
     @cached_property
     def tls_uses(self) -> list[TlsUse]:
-        return read_tls_uses(self.dynamic, self.header.architecture.machine, self.relocations.types)
+        return read_tls_uses(self.dynamic, self.header.architecture.machine, self.relocations)
 
     def is_python_module(self, path: str) -> bool:
         """Whether it has the function that Python calls to import an extension module at ``path``."""

@@ -44,6 +44,10 @@ class Record:
         """A function that picks ``fields`` from an unpacked record, whose order depends on the class."""
         return itemgetter(*map(list(self._widths).index, fields))
 
+    def require_table(self, data: Bytes, offset: int, count: int) -> None:
+        """Check, without reading them, that ``count`` records lie inside the file."""
+        _require_inside(data, offset, count * self.size, self._what)
+
     def table(self, data: Bytes, offset: int, count: int) -> bytes:
         """The bytes of ``count`` records."""
         return cut(data, offset, count * self.size, self._what)
@@ -97,14 +101,14 @@ class Layout:
 layout_of = cache(Layout)
 
 
-def require_inside(data: Bytes, offset: int, size: int, what: str) -> None:
+def _require_inside(data: Bytes, offset: int, size: int, what: str) -> None:
     if offset + size > len(data):
         raise ElfError(f"truncated or damaged: the {what} runs past the end of the file")
 
 
 def cut(data: Bytes, offset: int, size: int, what: str) -> bytes:
     """``size`` bytes at ``offset``, which must lie inside the file."""
-    require_inside(data, offset, size, what)
+    _require_inside(data, offset, size, what)
     return data[offset : offset + size]
 
 

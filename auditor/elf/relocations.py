@@ -70,6 +70,11 @@ class Relocations:
             indexes.discard(0)
         return uses
 
+    def of_types(self, wanted: frozenset[int]) -> Iterator[tuple[int, int]]:
+        """The symbol index and the type of each relocation that has one of some types, in the loader's order."""
+        for _, symbols, types in self._columns:
+            yield from compress(zip(symbols, types, strict=True), map(wanted.__contains__, types))
+
 
 def read_slots(dynamic: Dynamic, machine: str) -> dict[Use, Slots]:
     """Where the loader writes the result of each lookup, in a 64-bit file. Thread-local variables have no address."""
@@ -84,13 +89,6 @@ def read_slots(dynamic: Dynamic, machine: str) -> dict[Use, Slots]:
     for found in slots.values():
         found.pop(0, None)
     return slots
-
-
-def symbols_by_type(dynamic: Dynamic, types: frozenset[int]) -> Iterator[tuple[int, int]]:
-    """The symbol index and the type of each relocation that has one of ``types``, in the loader's order."""
-    for table in _tables(dynamic):
-        symbols, found = _symbols_and_types(dynamic, table)
-        yield from compress(zip(symbols, found, strict=True), map(types.__contains__, found))
 
 
 def _tables(dynamic: Dynamic) -> Iterator[_Table]:

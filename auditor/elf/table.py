@@ -9,7 +9,7 @@ from operator import is_not
 from auditor.elf.dynamic import Dynamic
 from auditor.elf.hashes import MAX_DEFINITIONS, key_of, key_of_name, keys_of_names, read_keys
 from auditor.elf.image import ElfError
-from auditor.elf.layout import integers, require_inside, zeros_in
+from auditor.elf.layout import integers, zeros_in
 from auditor.elf.relocations import Relocations, Use
 from auditor.elf.symbols import SHN_UNDEF, STB_GNU_UNIQUE, STB_LOCAL, Reference, Symbol, imported, is_looked_up
 from auditor.elf.versions import INDEX, Version, Versions
@@ -36,7 +36,7 @@ class SymbolTable:
         self._count = max(self._keyed.stop, relocations.last_symbol and relocations.last_symbol + 1)
         if self._count and not self._offset:
             raise ElfError("damaged: the dynamic section names no symbol table")
-        require_inside(dynamic.image, self._offset, self._count * self._record.size, "symbol table")
+        self._record.require_table(dynamic.image, self._offset, self._count)
         self.versions = Versions(dynamic)
         self._version_indexes: Sequence[int] = b"\1" * self._count
         self.has_version_table = "DT_VERSYM" in dynamic.values

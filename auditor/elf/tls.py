@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from auditor.elf.dynamic import Dynamic
-from auditor.elf.relocations import symbols_by_type
+from auditor.elf.relocations import Relocations
 
 _FIXED_OFFSET = {
     "x86_64": {18},
@@ -28,10 +28,10 @@ class TlsUse(NamedTuple):
     """False for a TLS descriptor, which takes static TLS while there is some to spare, and works without."""
 
 
-def read_tls_uses(dynamic: Dynamic, machine: str, types_present: frozenset[int]) -> list[TlsUse]:
+def read_tls_uses(dynamic: Dynamic, machine: str, relocations: Relocations) -> list[TlsUse]:
     """Each use once, in the order in which the loader comes to them."""
     required = _FIXED_OFFSET.get(machine, set())
-    if not (types := types_present & (required | _DESCRIPTOR.get(machine, set()))):
+    if not (types := relocations.types & (required | _DESCRIPTOR.get(machine, set()))):
         return []
     record, table = dynamic.layout.symbol, dynamic.offset("DT_SYMTAB") or 0
 
@@ -39,4 +39,4 @@ def read_tls_uses(dynamic: Dynamic, machine: str, types_present: frozenset[int])
         text = dynamic.string(record.row(dynamic.image, table + index * record.size, "st_name")) if index else b""
         return text.decode(errors="backslashreplace")
 
-    return [TlsUse(name(index), type_ in required) for index, type_ in dict.fromkeys(symbols_by_type(dynamic, types))]
+    return [TlsUse(name(index), type_ in required) for index, type_ in dict.fromkeys(relocations.of_types(types))]

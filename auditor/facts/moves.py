@@ -34,6 +34,8 @@ def _moves_of(process: SimulatedProcess, consumer: Mapped) -> Iterator[Move]:
     # A file that does not link all that it uses relies on the files that it is loaded with.
     own_files = (*consumer.closure(), *consumer.groups[0].members)
     alone = process.binder.bind(consumer.file, Scope(mapped.file for mapped in own_files))
+    if alone is consumer.bindings:
+        return
     for file, references in consumer.bindings.providers.items():
         moved = (references & consumer.bindings.contested) - alone.providers.get(file, frozenset()) - alone.unmet
         if file is consumer.file or not moved:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
+from stringzilla import sha256
 
 from auditor.model import Finding
 from auditor.text.printable import printable
@@ -42,9 +43,8 @@ def label(rule: str, target: str, causes: Iterable[str], detail: str) -> str:
 
 
 def fingerprint(label: str) -> str:
-    from hashlib import sha256
-
-    return sha256(label.encode()).hexdigest()[:32]
+    digest: bytes = sha256(label.encode())  # hashlib's would load OpenSSL.
+    return digest.hex()[:32]
 
 
 def with_distinct_fingerprints(findings: Iterable[Finding]) -> Iterator[Finding]:
