@@ -12,11 +12,10 @@ _FORMATS = {
     ".tar.bz2": "auditor.inputs.containers.conda:OldCondaPackage",
 }
 """By the end of the file's name. Each is imported only when an audit meets such a file."""
-_ENDINGS = tuple(_FORMATS)
 
 
 def is_named_as_package(name: str) -> bool:
-    return name.lower().endswith(_ENDINGS)
+    return name.lower().endswith(tuple(_FORMATS))
 
 
 def is_package(path: str, root: "Root", is_in_folder: bool = False) -> bool:
