@@ -123,10 +123,12 @@ class Analysis:
         group = mapped.groups[0]
         if group.load and group.load.label:
             return decoded(group.load.label)
-        root = group.root if group.load else mapped.chain()[0]
-        if package := python_package_of(root):
-            return f"import {decoded(os.path.basename(package)).partition('.')[0]}"
-        return name_of(root)
+        return _origin_by_file(mapped)
+
+    def origins_apart(self, first: Mapped, second: Mapped) -> tuple[str, str]:
+        """What brought in each of two files. If one import did both, they are the packages that it imports in turn."""
+        origins = self.origin_of(first), self.origin_of(second)
+        return origins if origins[0] != origins[1] else (_origin_by_file(first), _origin_by_file(second))
 
     def preloadable(self, kind: str) -> str:
         """The path of a runtime that could be preloaded to take the calls of all the others of its kind."""
@@ -177,3 +179,11 @@ class Traits:
 def name_of(mapped: Mapped) -> str:
     """What people call a file: the last part of the path that it was opened by."""
     return decoded(mapped.opened_as.rpartition("/")[2])
+
+
+def _origin_by_file(mapped: Mapped) -> str:
+    group = mapped.groups[0]
+    root = group.root if group.load else mapped.chain()[0]
+    if package := python_package_of(root):
+        return f"import {decoded(os.path.basename(package)).partition('.')[0]}"
+    return name_of(root)

@@ -5,6 +5,7 @@ handles that mean nothing to the other copy.
 """
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from auditor.elf.symbols import STB_GLOBAL, STT_OBJECT
@@ -63,18 +64,21 @@ def _version_names(mapped: Mapped) -> set[str]:
 
 
 def _with_partner(analysis: Analysis, consumer: Mapped, partner: Mapped) -> Iterator[Double]:
-    for ours in _loaded_with(analysis, consumer):
-        for theirs in _loaded_with(analysis, partner):
-            variables = _variables(analysis, consumer, ours, also_in=theirs)
-            used_too = _variables(analysis, partner, theirs, also_in=ours) if variables else ()
-            if doubled := tuple(name for name in variables if name in used_too):
-                yield Double(consumer, partner, ours, theirs, doubled)
+    for ours, theirs in product(_loaded_with(analysis, consumer), _loaded_with(analysis, partner)):
+        variables = _variables(analysis, consumer, ours, also_in=theirs)
+        used_too = _variables(analysis, partner, theirs, also_in=ours) if variables else ()
+        if doubled := tuple(name for name in variables if name in used_too):
+            yield Double(consumer, partner, ours, theirs, doubled)
 
 
 def _loaded_with(analysis: Analysis, consumer: Mapped) -> list[Mapped]:
-    """The libraries that a file uses, and that came in with it."""
+    """The libraries that a file links and uses, and that came in with it.
+
+    The file that loads it may answer some references too, but only with its own copies of inline code.
+    """
     providers = map(analysis.process.by_file.__getitem__, consumer.bindings.providers)
-    return [each for each in providers if each is not consumer and each.groups[0] is consumer.groups[0]]
+    together = (each for each in providers if each is not consumer and each.groups[0] is consumer.groups[0])
+    return [each for each in together if each in consumer.closure()]
 
 
 def _variables(analysis: Analysis, consumer: Mapped, provider: Mapped, also_in: Mapped) -> Texts:

@@ -51,6 +51,7 @@ class ShadowedFact(Fact, frozen=True, kw_only=True):
         compared = analysis.recogniser.compare_definitions(own.file, library.file, references)
         differing = [each for each in compared if each.is_strong and each.differ and not each.share_a_version]
         own_path = root.real(own.path)
+        intruder, victim = analysis.origins_apart(library, consumer)
         return cls(
             evidence=Evidence(
                 cause=(library,),
@@ -68,8 +69,8 @@ class ShadowedFact(Fact, frozen=True, kw_only=True):
             at_crash={library.path, consumer.path}.issubset(analysis.scenario.observed.crashed_in),
             path=analysis.path(library),
             own_path=root.display(own_path),
-            intruder=analysis.origin_of(library),
-            victim=analysis.origin_of(consumer),
+            intruder=intruder,
+            victim=victim,
         )
 
 

@@ -47,6 +47,7 @@ class TornStateFact(Fact, frozen=True, kw_only=True):
             own = set(consumer.groups[0].members)
             strangers = [each for each in providers if each not in own and not are_one_package(each, consumer)]
             load = consumer.groups[0].load
+            intruder, victim = analysis.origins_apart(strangers[0], consumer) if strangers else ("", "")
             yield cls(
                 evidence=Evidence(
                     cause=tuple(providers),
@@ -61,8 +62,8 @@ class TornStateFact(Fact, frozen=True, kw_only=True):
                 shipped_together=not strangers,
                 deepbind=load is not None and load.mode == "deepbind",
                 at_crash=consumer.path in analysis.scenario.observed.crashed_in,
-                intruder=analysis.origin_of(strangers[0]) if strangers else "",
-                victim=analysis.origin_of(consumer),
+                intruder=intruder,
+                victim=victim or analysis.origin_of(consumer),
             )
 
 

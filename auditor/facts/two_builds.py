@@ -8,7 +8,7 @@ from auditor.facts.analysis import Analysis, name_of
 from auditor.facts.base import FOR_MESSAGES, Evidence, Fact, Texts
 from auditor.facts.captures import are_one_build, are_runtimes, embedder, is_home_of_safe_family
 from auditor.facts.doubles import Double, find_doubles
-from auditor.facts.moves import Move, are_loaded_together, are_shipped_together, have_one_name
+from auditor.facts.moves import Move, are_loaded_together, are_one_package, are_shipped_together, have_one_name
 from auditor.loader.mapped import Mapped
 from auditor.runtimes.builds import Definitions, overlap
 
@@ -66,7 +66,8 @@ class TwoBuildsFact(Fact, frozen=True, kw_only=True):
             if not is_tested and (fact := cls._of_moves(analysis, moves)):
                 yield fact
         for double in find_doubles(analysis):
-            yield cls._of_double(analysis, double)
+            if not are_one_package(double.ours, double.theirs):
+                yield cls._of_double(analysis, double)
 
     @classmethod
     def _of_moves(cls, analysis: Analysis, moves: list[Move]) -> Self | None:
@@ -91,6 +92,7 @@ class TwoBuildsFact(Fact, frozen=True, kw_only=True):
         differing = [each for each in counted if each.differ]
         symbols = tuple(each.name for each in telling)
         provider_name, rightful_name = analysis.names_apart(provider, rightful)
+        intruder, victim = analysis.origins_apart(analysis.intruders.get(provider, provider), consumers[0])
         return cls(
             evidence=Evidence(cause=(provider, rightful), others=consumers, symbols=symbols, details=tuple(details)),
             by=_how_ahead(analysis, provider, consumers[0]),
@@ -112,8 +114,8 @@ class TwoBuildsFact(Fact, frozen=True, kw_only=True):
             at_crash=at_crash,
             rightful_bypassed=rightful not in analysis.reachable,
             failed_there=not analysis.last_load_of_failed_run.isdisjoint(consumers),
-            intruder=analysis.origin_of(analysis.intruders.get(provider, provider)),
-            victim=analysis.origin_of(consumers[0]),
+            intruder=intruder,
+            victim=victim,
             embedder=embedder(analysis, family, provider, rightful)
             if (family := next(iter(fragile), OTHER)).home
             else "",
@@ -123,6 +125,7 @@ class TwoBuildsFact(Fact, frozen=True, kw_only=True):
     def _of_double(cls, analysis: Analysis, double: Double) -> Self:
         consumer, partner, ours, theirs, variables = double
         provider_name, rightful_name = analysis.names_apart(theirs, ours)
+        intruder, victim = analysis.origins_apart(partner, consumer)
         return cls(
             evidence=Evidence(
                 cause=(theirs, ours), others=(partner, consumer), symbols=variables, details=(name_of(consumer),)
@@ -136,8 +139,8 @@ class TwoBuildsFact(Fact, frozen=True, kw_only=True):
             same_name=have_one_name(ours, theirs),
             doubled=variables,
             between_runtimes=are_runtimes(analysis, theirs, ours),
-            intruder=analysis.origin_of(partner),
-            victim=analysis.origin_of(consumer),
+            intruder=intruder,
+            victim=victim,
             reused="" if partner is theirs else analysis.path(partner),
         )
 

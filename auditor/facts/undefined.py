@@ -85,8 +85,7 @@ class MissingSymbolFact(Fact, frozen=True, kw_only=True):
             definers = [] if from_host else _definers(analysis, references)
             is_explained = from_host or definers or absent_definers.names or analysis.is_self_opened(consumer)
             culprit = Culprit() if is_explained else culprit_of(process, consumer, references[0])
-            loaded_by = analysis.origin_of(culprit.library) if culprit.library else ""
-            victim = analysis.origin_of(consumer) if loaded_by else ""
+            loaded_by, victim = analysis.origins_apart(culprit.library, consumer) if culprit.library else ("", "")
             yield cls(
                 evidence=Evidence(
                     cause=(consumer,),

@@ -107,6 +107,27 @@ def test_a_name_that_is_loaded_already_brings_its_own_build_with_it(build, secon
     assert right or "first/libhelper.so" in trial.audit().findings[0].message
 
 
+@pytest.mark.parametrize("second", ["first", "second"])
+def test_modules_that_each_hold_the_statics_of_inline_code_are_not_two_builds(build, second):
+    """Link-time optimisation makes such variables global, so each module's copy answers the library that it loads."""
+    inline = "int _ZZN3Any4typeEvE4info = 42; int any_type_%s(void) { return _ZZN3Any4typeEvE4info; }"
+    core = build.library("site-packages/first/libcore.so", inline % "core")
+    front = build.library(
+        f"site-packages/{second}/libfront.so", inline % "front", needs=[core], runpath="$ORIGIN/../first"
+    )
+    run = f"""{PRINT} int any_type_core(), any_type_front();
+        void run() {{ printf("right=%d\\n", any_type_core() == any_type_front()); }}"""
+    modules = [
+        build.library(
+            f"site-packages/{name}.so", "int _ZZN3Any4typeEvE4info = 42;" + code, needs=needs, runpath="$ORIGIN"
+        )
+        for name, code, needs in (("first/_core", "", [core]), (f"{second}/_front", run, [front, core]))
+    ]
+    trial = Trial(build, *modules)
+    assert trial.run().values("right") == [1]
+    assert trial.audit().passed
+
+
 @pytest.mark.parametrize(("linked", "right"), [("libstore-1a2b.so", 0), ("libstore.so", 1)])
 def test_a_plug_in_that_is_built_on_a_second_build_of_its_opener(build, linked, right):
     check = f'((void (*)()) dlsym(dlopen("{build.root}/plugin.so", RTLD_NOW), "check"))'

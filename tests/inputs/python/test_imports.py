@@ -233,3 +233,21 @@ def test_a_module_may_be_named_like_a_script(env):
     env.module("blis/__init__.py")
     env.extension("blis/py")
     assert env.predicted("blis.py") == ["py"]
+
+
+def test_a_clash_inside_one_import_names_the_packages_that_it_imports(env):
+    methods = "".join(f"int _ZN4acme5Table4get{index}Ev(int *table) {{ return FIELD; }}" for index in range(6))
+    calls = " + ".join(f"_ZN4acme5Table4get{index}Ev(table)" for index in range(6))
+    env.module(
+        "first/__init__.py", "import os, sys\nsys.setdlopenflags(os.RTLD_GLOBAL | os.RTLD_NOW)\nfrom . import core"
+    )
+    env.extension("first/core", methods.replace("FIELD", "table[0] * table[0]"))
+    env.module("second/__init__.py", "from . import core\ncore.run()")
+    check = f"int table[] = {{0, 1}}; if ({calls} != 6) __builtin_trap()"
+    env.extension("second/core", methods.replace("FIELD", "table[1]"), run=check)
+    env.module("app.py", "import first, second")
+    assert not env.imports_cleanly("app")
+    (finding,) = env.audit("app").findings
+    assert "Use second and first in separate processes" in finding.fix
+    assert finding.cures[0].order == ("second", "app")
+    assert env.imports_cleanly("second", "app")
