@@ -11,7 +11,14 @@ from auditor.text.spelling import unknown
 
 Manager = Literal["pip", "conda", "dpkg"]
 Situation = Literal[
-    "owned", "requirement-broken", "requires-other", "overwritten", "changed", "other-release", "not-installed"
+    "owned",
+    "requirement-broken",
+    "requires-other",
+    "overwritten",
+    "changed",
+    "other-release",
+    "out-of-step",
+    "not-installed",
 ]
 
 ACTIONS = ("install", "upgrade", "reinstall", "remove")

@@ -10,11 +10,12 @@ from auditor.cures.installed import Installed
 from auditor.engine.owners import conda
 from auditor.engine.owners.lookup import owners_of
 from auditor.engine.owners.pip import normal_name, required_projects
+from auditor.loader.mapped import Failure
 from auditor.model import Owner
 from auditor.text.printable import as_file_name
 
 _DPKG_STATUS = "/var/lib/dpkg/status"
-_VERSIONED = re.compile(r"(.+\.so)\.(\d+(?:\.\d+)*)")
+_VERSIONED = re.compile(r"(.+\.so)\.([0-9]+(?:\.[0-9]+)*)")
 
 
 class Subject(NamedTuple):
@@ -89,20 +90,30 @@ def _requires_other(installed: Installed) -> Iterator[Subject]:
 
 def _other_release(installed: Installed) -> Iterator[Subject]:
     """A missing library is there with another number, and its package's version is that number."""
+    for failure, needed, present, holder in _other_numbers(installed):
+        if f"{holder.version}.".startswith(f"{present}."):
+            yield Subject(holder, {"wanted": f"{holder.package}=={needed}.*", "library": failure.name})
+
+
+def _out_of_step(installed: Installed) -> Iterator[Subject]:
+    """A missing library is there with another number. Either its package is behind, or the one that needs it."""
+    for failure, needed, present, holder in _other_numbers(installed):
+        user = failure.needed_by and installed.case.owner_of(failure.needed_by)
+        if user and user.manager == holder.manager and not f"{present}.".startswith(f"{needed}."):
+            is_user_behind = list(map(int, needed.split("."))) < list(map(int, present.split(".")))
+            yield Subject(user if is_user_behind else holder, {"library": failure.name}, holder)
+
+
+def _other_numbers(installed: Installed) -> Iterator[tuple[Failure, str, str, Owner]]:
+    """Each missing library's number, that of another release which the search passes, and that release's package."""
     case = installed.case
     for failure in case.analysis.process.map.failures:
         if failure.name in case.missing and (needed := _VERSIONED.fullmatch(failure.name)):
             for folder in map(os.path.dirname, failure.tried):
-                for owner in _numbered_by_release(installed, folder, needed[1]):
-                    yield Subject(owner, {"wanted": f"{owner.package}=={needed[2]}.*", "library": failure.name})
-
-
-def _numbered_by_release(installed: Installed, folder: str, stem: str) -> Iterator[Owner]:
-    root = installed.case.root
-    for name in sorted(installed.case.records.listed(folder, prefix=f"{stem}.")):
-        if root.is_file(path := f"{folder}/{name}"):
-            owners = owners_of([root.real(path)], installed.case.records).values()
-            yield from (each for each in owners if f"{stem}.{each.version}.".startswith(f"{name}."))
+                for name in sorted(case.records.listed(folder, prefix=f"{needed[1]}.")):
+                    if (present := _VERSIONED.fullmatch(name)) and case.root.is_file(path := f"{folder}/{name}"):
+                        holders = owners_of([case.root.real(path)], case.records).values()
+                        yield from ((failure, needed[2], present[2], holder) for holder in holders)
 
 
 def _not_installed(entry: PackageCure, installed: Installed) -> Iterator[Subject]:
@@ -121,4 +132,5 @@ _FINDERS: dict[Situation, Callable[[Installed], Iterator[Subject]]] = {
     "requirement-broken": _requirement_broken,
     "requires-other": _requires_other,
     "other-release": _other_release,
+    "out-of-step": _out_of_step,
 }

@@ -115,6 +115,11 @@ cures:
     say: "{package} {version} requires {wanted}, which is not installed. Install that:"
     run: "{install} {wanted}"
 
+  - manager: conda
+    situation: out-of-step
+    say: "{library} is from another release of {other} than the installed {other_version}. Update {package} to match:"
+    run: "{upgrade} {package}"
+
   - {manager: dpkg, situation: changed, rules: *loading, say: *changed, run: "{reinstall} {package}"}
 
   - manager: dpkg
@@ -139,16 +144,21 @@ cures:
       libgthread-2.0.so.0: libglib2.0-0
       libibverbs.so.1: libibverbs1
       liblapack.so.3: liblapack3
+      libmagic.so.1: libmagic1
       libnuma.so.1: libnuma1
       libodbc.so.2: libodbc2
       libopenblas.so.0: libopenblas0
+      libportaudio.so: libportaudio2
       libpq.so.5: libpq5
       libsndfile.so.1: libsndfile1
       libstdc++.so.6: libstdc++6
       libtbb.so.12: libtbb12
+      libusb-1.0.so.0: libusb-1.0-0
+      libvips.so.42: libvips42
       libxcb.so.1: libxcb1
       libxkbcommon.so.0: libxkbcommon0
       libz.so.1: zlib1g
+      libzbar.so: libzbar0
 
   - manager: conda
     package: ["libstdcxx*", "libgcc*", "libgfortran*", libgomp]

@@ -194,6 +194,19 @@ def test_a_conda_package_gets_the_dependency_that_was_removed(build):
     assert command == f"mamba install --prefix {build.root}/env --channel conda-forge libaec"
 
 
+@pytest.mark.parametrize(("installed", "behind"), [("libgeo.so.38.3", "plug-in"), ("libgeo.so.9", "core")])
+def test_of_two_conda_packages_that_are_out_of_step_the_older_is_updated(build, installed, behind):
+    files = {
+        "core": build.library(f"env/lib/{installed}"),
+        "plug-in": build.library("env/lib/plug-in.so", needs=["libgeo.so.36"], runpath="$ORIGIN"),
+    }
+    for name, file in files.items():
+        record = f'{{"name": "{name}", "version": "3.1", "files": ["lib/{file.name}"]}}'
+        build.write(f"env/conda-meta/{name}-3.1-0.json", record)
+    command = audit(files["plug-in"]).findings[0].cures[0].command
+    assert command == f"conda update --prefix {build.root}/env --channel conda-forge {behind}"
+
+
 def test_a_path_with_a_space_is_not_offered_as_a_preload(build):
     source = '__thread char big[9000] __attribute__((tls_model("initial-exec"))); char *at() { return big; }'
     assert "LD_PRELOAD" not in audit(load=[build.library("my libs/libbig.so", source)]).findings[0].fix
