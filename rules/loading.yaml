@@ -24,6 +24,7 @@ rules:
       - "{name} is not found. It is needed by {needed_by}."
     consequence:
       - The load fails with "cannot open shared object file".
+      - It is asked for at {source}.
       - The loader looks in {folders:all}.
       - On this machine it would find {left_behind}, which the users of {package} will not have.
     fix:

@@ -43,7 +43,9 @@ def _folders_nearby(case: Case) -> list[str]:
     own = dict.fromkeys(
         os.path.dirname(each.path) for each in process.objects if not process.platform.is_system(each.path)
     )
-    above = (f"{folder.rpartition(part)[0]}/lib" for folder in own for part in ("/lib/", "/bin") if part in folder)
+    # The interpreter of a virtual environment is a link, so its real path is not in the environment.
+    starts = (*own, os.path.dirname(case.scenario.program or ""))
+    above = (f"{folder.rpartition(part)[0]}/lib" for folder in starts for part in ("/lib/", "/bin") if part in folder)
     folders = list(dict.fromkeys([*own, *above]))
     level = list({os.path.dirname(package): None for each in case.files if (package := python_package_of(each))})
     for _ in range(_DEEPEST):

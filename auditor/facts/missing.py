@@ -20,7 +20,8 @@ class MissingLibraryFact(Fact, frozen=True, kw_only=True):
     kind = "missing-library"
 
     name: Annotated[str, "The name asked for."]
-    needed_by: Annotated[str, "The name of the file that asks, or how the name was given."]
+    needed_by: Annotated[str, "The name of the file that asks, the import that does, or how the name was given."]
+    source: Annotated[str, FOR_MESSAGES, "The file and line of the Python code that asks."] = ""
     suite: Annotated[str, "The product that it is a part of, such as `CUDA`, if its name tells."] = ""
     needed_by_vendor: Annotated[Vendor, "The vendor of that file, if it is a runtime."]
     asked_as: Annotated[Literal["need", "dlopen", "preload", "auxiliary"], "How it is asked for."]
@@ -43,6 +44,7 @@ class MissingLibraryFact(Fact, frozen=True, kw_only=True):
             requester, asked_as = failure.needed_by, _asked_as(failure)
             refused_path = display(failure.tried[-1]) if failure.refused else ""
             runtime = analysis.recogniser.as_runtime(requester.file) if requester else None
+            source = (failure.load and asked_as == "dlopen" and failure.load.source) or ""
             passed_over, other_machine = _for_another_machine(analysis, failure)
             yield cls(
                 evidence=Evidence(
@@ -51,7 +53,8 @@ class MissingLibraryFact(Fact, frozen=True, kw_only=True):
                     details=(name_of(requester),) if requester else (),
                 ),
                 name=failure.name,
-                needed_by=name_of(requester) if requester else _origin(analysis, failure),
+                needed_by=name_of(requester) if requester and not source else _origin(analysis, failure),
+                source=source,
                 needed_by_vendor=runtime.signature.vendor if runtime else "none",
                 suite=suite_of(analysis, failure.name),
                 asked_as=asked_as,
@@ -79,7 +82,7 @@ def _for_another_machine(analysis: Analysis, failure: Failure) -> tuple[str, str
 
 
 def _origin(analysis: Analysis, failure: Failure) -> str:
-    """What stands for the requester when no file asks. A refused target, or a fatal preload, stops the main file."""
+    """What stands for the requester when no binary asks. A refused target, or a fatal preload, stops the main file."""
     if failure.fatal and not failure.load:
         return name_of(analysis.process.main)
     return (failure.load and failure.load.label) or _asked_as(failure)

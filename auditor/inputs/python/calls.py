@@ -28,7 +28,9 @@ from auditor.inputs.python.values import (
     choices,
     either,
     is_known,
+    items_of,
     spread,
+    text_of,
 )
 
 _MOST_NESTED_CALLS = 16
@@ -36,6 +38,7 @@ _STEPS_FOR_A_VALUE = 40
 """What a function gets that neither imports nor opens anything, unless its result may lead to a library."""
 _STEPS_FOR_A_PATH = 4000
 _CTYPES = ("ctypes.CDLL", "ctypes.PyDLL", "ctypes.cdll.LoadLibrary", "ctypes.pydll.LoadLibrary", "_ctypes.dlopen")
+_LIBRARY_STEM = re.compile(r"(?!lib)[\w+-]+(?:\.\d+)*")
 _EXTENDS_PATH = ("sys.path.insert", "sys.path.append")
 _DOES_NO_MATHS = re.compile(r"version|config|info|error|doc|register|^_*(get|set|is|has|add|init)(_|$)", re.IGNORECASE)
 
@@ -142,7 +145,8 @@ class Calls(Expressions):
         if is_cut_short and not self._is_worth_a_try(frame):
             self.unknowns += 1
             return UNKNOWN
-        self.steps_left = allowed = min(had, allowed) if is_cut_short else had
+        # A call for a value leaves half of the steps, so that several cannot starve a load that comes after them.
+        self.steps_left = allowed = min(had // 2, allowed) if is_cut_short else had
         self.depth += 1
         if frame.home.source.has_openers and not self.process.is_quiet:
             self.followed.add(function.node)
@@ -205,6 +209,7 @@ class Calls(Expressions):
         """The functions of the standard library that need the process or the evaluator. Each takes any arguments."""
         return {
             **dict.fromkeys(_CTYPES, self._dlopen),
+            "ctypes.util.find_library": self._find_library,
             "sqlite3.connect": lambda *_, **__: Standard("sqlite3.Connection"),
             "sqlite3.Connection.load_extension": self._load_sqlite_extension,
             "sys.getdlopenflags": lambda *_, **__: self.process.flags,
@@ -218,6 +223,7 @@ class Calls(Expressions):
             "importlib.import_module": self._import_module,
             "__import__": self._import_builtin,
             "sys.modules.get": self._imported_module,
+            "sorted": self._sorted,
             "getattr": self._getattr,
             "hasattr": self._hasattr,
             "super": self._super,
@@ -227,6 +233,13 @@ class Calls(Expressions):
         path = given[0] if given else named.get("name", UNKNOWN)
         flags = given[1] if len(given) > 1 else named.get("mode", named.get("", 0))
         return self.process.open(path, flags, frame.place)
+
+    def _find_library(self, frame: Frame, *given: Value, **named: Value) -> Value:
+        name, libraries = either([*given, *named.values()]), self.environment.libraries
+        found = spread(lambda each: libraries.find_library(each) if is_known(each) else UNKNOWN, name)
+        if found is None and libraries.is_cache_known and _LIBRARY_STEM.fullmatch(text_of(name)):
+            self.process.note_not_found(f"lib{name}.so", frame.place)
+        return found
 
     def _load_sqlite_extension(self, frame: Frame, *given: Value, **_: Value) -> None:
         path = spread(lambda name: name if ".so" in name else f"{name}.so", either(given[:1]))
@@ -311,6 +324,11 @@ class Calls(Expressions):
         source = self.environment.names.source(module)
         signs = ("sys.modules", "globals()", "__path__", "meta_path", "__getattr__", "import *", "exec(")
         return module.kind not in ("source", "namespace") or source.mentions(signs)
+
+    def _sorted(self, frame: Frame, *given: Value, **named: Value) -> Value:
+        """In an order that is not known, any item may be the first."""
+        values = spread(self.environment.standard.functions["sorted"], *given)
+        return [either([each, UNKNOWN]) for each in items_of(values)] if named else values
 
     def _getattr(self, frame: Frame, *given: Value, **_: Value) -> Value:
         if len(given) < 2 or not isinstance(given[1], str) or not is_known(given[1]):

@@ -14,7 +14,9 @@ from auditor.inputs.python.finder import Finder, Module
 
 _EDITABLE = re.compile(r'"editable":\s*true')
 _LOCAL_URL = re.compile(r'"url":\s*"file://(/[^"]*)"')
-_NOT_FOR_USERS = re.compile(r"tests?|testing|docs?|examples?|samples|benchmarks?|scripts|build|bin|setup|conftest")
+_NOT_FOR_USERS = re.compile(
+    r"tests?|testing|docs?|examples?|samples|benchmarks?|scripts|build|bin|share|setup|conftest|__main__"
+)
 
 
 class Distributions:
@@ -42,6 +44,15 @@ class Distributions:
     def shared_objects(self, project: Module) -> list[str]:
         """The shared objects that came with a project, wherever they were put."""
         return list(filter(self._files.is_file, self._recorded_with(project)))
+
+    def site_of(self, distribution_name: str) -> str | None:
+        """The folder on the module path that a distribution is installed in."""
+        return os.path.dirname(self._folders.get(normal_name(distribution_name), "")) or None
+
+    def recorded_libraries(self, distribution_name: str) -> list[str]:
+        """Its shared objects, by their paths from that folder."""
+        folder = self._folders.get(normal_name(distribution_name))
+        return self._libraries_in_record(folder) if folder else []
 
     def gone_shared_objects(self, project: Module) -> list[str]:
         """Those that came with it, and are no longer there."""
@@ -110,7 +121,9 @@ class Distributions:
 
     def _recorded_files(self, folder: str) -> Iterator[str]:
         lines = (line for line in self._record(folder).splitlines() if "__pycache__/" not in line)
-        return (os.path.normpath(f"{folder}/../{recorded_path(line)}") for line in lines)
+        # What is installed beside the site folder, as in bin/ or share/, is no module, whatever the working folder.
+        names = (name for name in map(recorded_path, lines) if not name.startswith("../"))
+        return (os.path.normpath(f"{folder}/../{name}") for name in names)
 
     def _unrecorded_modules(self, folder: str) -> list[Module]:
         """Those of ``top_level.txt``, else the packages in an editable project's folder, else the one of its name."""
@@ -152,8 +165,11 @@ class Distributions:
         return self._shared_objects(folder) if (folder := self._owner(project)) else []
 
     def _shared_objects(self, folder: str) -> list[str]:
-        names = [recorded_path(line) for line in self._record(folder).split("\n") if ".so" in line]
-        return [os.path.normpath(f"{folder}/../{name}") for name in names if is_named_as_library(name)]
+        return [os.path.normpath(f"{folder}/../{name}") for name in self._libraries_in_record(folder)]
+
+    def _libraries_in_record(self, folder: str) -> list[str]:
+        names = (recorded_path(line) for line in self._record(folder).split("\n") if ".so" in line)
+        return list(filter(is_named_as_library, names))
 
 
 def _name_of(folder: str) -> str:

@@ -44,14 +44,10 @@ class Environment:
         self.variables = variables
         stdlib = interpreter.stdlib if interpreter else None
         self.finder = Finder(files, path, stdlib.rpartition("python")[2].replace(".", "") if stdlib else None)
-        installed = {name: name for name in system_libraries}
-        if interpreter and interpreter.prefix != "/usr":
-            own = filter(is_named_as_library, files.listing(f"{interpreter.prefix}/lib").files)
-            installed |= {name: f"{interpreter.prefix}/lib/{name}" for name in sorted(own)}
         self.names = Names(self.finder, stdlib)
         self._distributions = Distributions(self.finder)
-        self.libraries = Libraries(self.finder, self._distributions, installed)
-        self.standard = StandardLibrary(self.finder, self.libraries, interpreter)
+        self.libraries = Libraries(self.finder, self._distributions, system_libraries, interpreter)
+        self.standard = StandardLibrary(self.finder, self._distributions, interpreter)
         self.reader = Reader(self.names, self.is_users_own, watches_calls=False)
         self.profiles = Profiles(profiles, self.finder)
         self.idle_statements: dict[Hashable, Iterable[tuple[Module, int]]] = {}

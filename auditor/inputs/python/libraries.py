@@ -1,23 +1,34 @@
-"""The libraries that a call of ctypes or cffi could open, where its path is not known in full."""
+"""The libraries that ctypes or cffi could find or open, where a path is not known in full."""
 
 import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 
 from auditor.inputs.containers.base import is_named_as_library
 from auditor.inputs.python.compiled import is_extension
 from auditor.inputs.python.distributions import Distributions
+from auditor.inputs.python.files import Files
 from auditor.inputs.python.finder import Finder, Module
+from auditor.inputs.python.interpreter import Interpreter
 from auditor.inputs.python.values import HOLE
 
 
 class Libraries:
-    """``installed`` maps the name of each library of the environment and the system to the path that opens it."""
+    """``system`` has the names in the loader's cache and on ``LD_LIBRARY_PATH``."""
 
-    def __init__(self, finder: Finder, distributions: Distributions, installed: Mapping[str, str]) -> None:
-        self._installed = installed
+    def __init__(
+        self, finder: Finder, distributions: Distributions, system: Iterable[str], interpreter: Interpreter | None
+    ) -> None:
+        by_name = {name: name for name in system}
+        self._installed = by_name | (_in_prefix(finder.files, interpreter.prefix) if interpreter else {})
+        """The path that opens each library of the environment and the system."""
+        # conda's Python is patched to look in its prefix too.
+        is_conda = interpreter and finder.files.root.is_folder(f"{interpreter.base}/conda-meta")
+        self._findable = self._installed if is_conda else by_name
+        self.is_cache_known = "libc.so.6" in by_name
+        """Without glibc's cache, ``find_library`` has other ways to find what is not listed here."""
         self._finder = finder
         self._root = finder.files.root
         self._distributions = distributions
@@ -46,9 +57,14 @@ class Libraries:
 
     def find_library(self, name: str) -> str | None:
         """``ctypes.util.find_library`` answers with a SONAME, which has a version if any file does."""
-        names = [known for known in self._installed if known.startswith(f"lib{name}.so")]
-        return self._installed[min(names, key=lambda known: (known.endswith(".so"), known))] if names else None
+        names = [known for known in self._findable if known.startswith(f"lib{name}.so") or known == name]
+        return self._findable[min(names, key=lambda known: (known.endswith(".so"), known))] if names else None
 
     def _find_shared_objects(self, project: Module) -> list[str]:
         inside = [path for folder in project.folders for path in self._finder.files.below(folder, is_named_as_library)]
         return list(dict.fromkeys([*inside, *self._distributions.shared_objects(project)]))
+
+
+def _in_prefix(files: Files, prefix: str) -> dict[str, str]:
+    names = () if prefix == "/usr" else filter(is_named_as_library, files.listing(f"{prefix}/lib").files)
+    return {name: f"{prefix}/lib/{name}" for name in sorted(names)}

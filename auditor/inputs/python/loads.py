@@ -48,6 +48,8 @@ class Loads:
         """The paths that are sure to be loaded at some point where no handler would carry on."""
         self.failed: list[int] = []
         """The steps that failed."""
+        self.installed: set[str] = set()
+        """Those of the guarded loads that exist, though the loader may not find or accept them."""
         self.unread: dict[Unread, None] = {}
         self.label = ""
         self.first_use: FirstUse = "unknown"
@@ -77,13 +79,17 @@ class Loads:
         if load.certain and is_guarded:
             self.caught[position] = attempt
             if is_absent or attempt in self._failing:
-                self.failed.append(position)
-                self._absent.update([position] * is_absent)
-                self.steps.append(replace(load, certain=False))
+                self.add_failed(load, is_absent)
                 raise Raised(error, causes=[position])
         self._opened += load.certain and (error == "OSError" or load.mode == "global")
         self.by_path[load.path] = load
         self.steps.append(load)
+
+    def add_failed(self, load: Load, is_absent: bool) -> None:
+        """It is only possible, unless it is blamed later."""
+        self.failed.append(position := len(self.steps))
+        self._absent.update([position] * is_absent)
+        self.steps.append(replace(load, label=self.label, certain=False))
 
     def correct(self, position: int, **changes: Value) -> None:
         if isinstance(old := self.steps[position], Load):
@@ -94,8 +100,8 @@ class Loads:
     def blame(self, positions: list[int]) -> None:
         """Some failures have proved fatal. Of several alternatives, those that exist say most about why."""
         loads = {position: step for position in positions if isinstance(step := self.steps[position], Load)}
-        telling = [position for position in loads if position not in self._absent]
-        for position in (telling or list(loads))[:1]:
+        ranks = {position: (position in self._absent, loads[position].path not in self.installed) for position in loads}
+        for position in sorted(ranks, key=ranks.__getitem__)[:1]:
             self.correct(position, certain=True)
             self.required.add(loads[position].path)
 

@@ -31,6 +31,7 @@ _ARITHMETIC: dict[type, Callable[[Value, Value], Value]] = {
     ast.BitAnd: operator.and_,
     ast.BitXor: operator.xor,
     ast.FloorDiv: operator.floordiv,
+    ast.Pow: lambda base, power: 2**power if base == 2 and power in range(65) else UNKNOWN,
 }
 _ORDERINGS: dict[type, Callable[[Value, Value], Value]] = {
     ast.Eq: operator.eq,

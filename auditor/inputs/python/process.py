@@ -185,6 +185,12 @@ class Process:
             self._open_one(each, 0 if is_guess else flags, is_certain, place)
         return either(map(Compiled, paths)) if is_settled else UNKNOWN
 
+    def note_not_found(self, name: str, place: Place) -> None:
+        """A search for a library has failed, and is to blame if the code gives up."""
+        if self.chance is Chance.CERTAIN and not self.is_quiet and not self._environment.libraries.exists(name):
+            self.changes += 1
+            self.loads.add_failed(Load(path=name, caller=self._ctypes(), source=self.source(place)), is_absent=True)
+
     def open_plug_ins(self, module: Module, function: str | None = None) -> None:
         """Those that a profile gives for a call of one function of a module, or of any."""
         files = self._environment.files
@@ -206,6 +212,8 @@ class Process:
 
     def add(self, load: Load, error: str, place: Place | None, is_absent: bool = False) -> None:
         failure = Raised(error)
+        if self.handlers and self._environment.libraries.exists(load.path):
+            self.loads.installed.add(load.path)
         if load.certain and not self.catches(failure, and_carries_on=True):
             self.loads.required.add(load.path)
         if not self.loads.is_needless(load.path, load.mode, load.certain):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from auditor.inputs.python.finder import Module
 from auditor.inputs.python.names import Code, Names
-from auditor.inputs.python.source import OPENERS, ImportStatement, calls_in, imports_in, plain_import
+from auditor.inputs.python.source import OPENERS, ImportStatement, Source, calls_in, imports_in, plain_import
 
 _MOST_NESTED_CALLS = 4
 _OPENS = (*OPENERS, "setdlopenflags", "load_extension")
-_SIGNS = (*_OPENS, "import_module", "__import__", "environ.setdefault", "environ.update", "putenv")
+_SIGNS = (*_OPENS, "find_library(", "import_module", "__import__", "environ.setdefault", "environ.update", "putenv")
 _SETS_VARIABLE = re.compile(r"environ\[.*\] *\+?=(?!=)")
 _COMMENT_OR_IMPORT = re.compile(r"#.*|\bimport ")
 _GIVES_UP = re.compile(r"\braise\b|exit\(")
@@ -89,6 +89,8 @@ class Reader:
             imports = [found for each in statements for found in self.imported_by(module, each)]
         if is_standard:
             return Effects(imports=frozenset(imports))
+        if _may_give_up_on_a_library(self._names.source(module), text):
+            return _ANYTHING
         for name in _DEEP_ATTRIBUTE.findall(text) if text.count(".") > 1 else ():
             imports += self._names.lazy_submodule(module, name)
         effects = self.effects(code)
@@ -169,3 +171,8 @@ class Reader:
             if not self._names.is_standard(found)
             and (sets_up or found.kind == "extension" or self._finder.project(found) is not project)
         ]
+
+
+def _may_give_up_on_a_library(source: Source, statement: str) -> bool:
+    """As in ``if library is None: raise ImportError``."""
+    return statement.startswith("if ") and source.has_openers and _GIVES_UP.search(statement) is not None

@@ -8,9 +8,10 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import PurePosixPath
 
+from auditor.elf.file import ElfFile
+from auditor.inputs.python.distributions import Distributions
 from auditor.inputs.python.finder import Finder, Module
 from auditor.inputs.python.interpreter import Interpreter
-from auditor.inputs.python.libraries import Libraries
 from auditor.inputs.python.operations import RTLD
 from auditor.inputs.python.values import (
     HOLE,
@@ -46,7 +47,7 @@ _MOST_WALKED = 256
 _ANSWERS = {"platform.system": "Linux", "platform.python_implementation": "CPython"}
 _PRESENT = {"sys.getdlopenflags", "sys.setdlopenflags", "os.fspath", "os.uname", "ctypes.CDLL", "os.fork"}
 _ABSENT = {"sys.frozen", "sys._MEIPASS", "sys.pypy_version_info", "sys.getwindowsversion", "os.add_dll_directory"}
-_ABSENT |= {"ctypes.windll", "ctypes.WinDLL", "sys.gettotalrefcount"}
+_ABSENT |= {"ctypes.windll", "ctypes.WinDLL", "sys.gettotalrefcount", "sys.getandroidapilevel"}
 _TYPES = {"str": str, "bytes": bytes, "list": list, "tuple": tuple, "dict": dict, "int": int, "bool": bool}
 _TYPES |= {"pathlib.Path": PurePosixPath, "os.PathLike": PurePosixPath}
 
@@ -75,6 +76,12 @@ def _is_instance(value: Value, kinds: Value) -> Value:
 
 def _first(values: Value, *default: Value) -> Value:
     return [*items_of(values), *default][0]
+
+
+def _machine_of(program: ElfFile | None) -> Value:
+    """For the processors to which ELF and the kernel give one name."""
+    machine = program and program.header.architecture.machine
+    return machine if machine in ("x86_64", "aarch64") else UNKNOWN
 
 
 _PURE: dict[str, Callable[..., Value]] = {
@@ -109,8 +116,9 @@ _PURE: dict[str, Callable[..., Value]] = {
 class StandardLibrary:
     """Answers as the audited environment's would. It holds only what changes nothing."""
 
-    def __init__(self, finder: Finder, libraries: Libraries, interpreter: Interpreter | None) -> None:
+    def __init__(self, finder: Finder, distributions: Distributions, interpreter: Interpreter | None) -> None:
         self._finder = finder
+        self._distributions = distributions
         self._files = files = finder.files
         self._constants = dict(_CONSTANTS)
         self._settings: Mapping[str, str] = {"SHLIB_SUFFIX": ".so"}
@@ -127,9 +135,11 @@ class StandardLibrary:
                 "sys.version_info": (*interpreter.version, 0),
                 "sys.version_info.minor": interpreter.version[1],
             }
+        machine = _machine_of(files.elf(interpreter.program)) if interpreter else UNKNOWN
         self.functions: dict[str, Callable[..., Value]] = {
             **_PURE,
             **{name: partial(str, answer) for name, answer in _ANSWERS.items()},
+            "platform.machine": lambda: machine,
             "os.path.abspath": _on_text(self._absolute),
             "os.path.realpath": _on_text(lambda path: path if HOLE in path else files.root.real(self._absolute(path))),
             "os.path.exists": partial(self._test, files.root.exists),
@@ -138,7 +148,8 @@ class StandardLibrary:
             "os.listdir": _if_known(self._names_in),
             "os.walk": _if_known(self._walk),
             **dict.fromkeys(("glob.glob", "glob.iglob"), _on_text(self._glob)),
-            "ctypes.util.find_library": _if_known(libraries.find_library),
+            "importlib.metadata.files": _if_known(self._files_of),
+            "importlib.metadata.distribution": _if_known(self._distribution),
             "importlib.util.find_spec": _if_known(self._spec),
             "importlib.resources.files": self._package_folder,
             "importlib.resources.as_file": lambda path: path,
@@ -162,6 +173,10 @@ class StandardLibrary:
             return UNKNOWN if path.name == HOLE else tuple(path.parents) if name == "parents" else getattr(path, name)
         if name in ("joinpath", "with_name", "with_suffix", "as_posix"):
             return partial(_on_text(getattr(path, name)))
+        if name == "match":
+            return partial(_if_known(PurePosixPath.match), path)
+        if name == "locate":
+            return partial(self._located, path)
         if name in ("exists", "is_file", "is_dir"):
             return partial(self.functions[f"os.path.{name.replace('_', '')}"], path)
         if name in ("resolve", "absolute", "expanduser"):
@@ -204,9 +219,25 @@ class StandardLibrary:
         return [PurePosixPath(path) for paths in found for path in paths]
 
     def _glob(self, pattern: str) -> Value:
+        """Where ``**`` stands for any depth of folders, only the matches at the top are known."""
+        top, deep, below = pattern.partition("/**/")
+        pattern = f"{top}/{below}" if deep else pattern
         if HOLE in pattern or "**" in pattern or pattern.count("*") > 4:
             return UNKNOWN
-        return self._files.glob(self._files.root.cwd, pattern)
+        return self._files.glob(self._files.root.cwd, pattern) + [UNKNOWN] * bool(deep)
+
+    def _files_of(self, distribution: str) -> Value:
+        """Its libraries, as its RECORD spells them. One unknown item stands for the other files."""
+        return [*map(PurePosixPath, self._distributions.recorded_libraries(distribution)), UNKNOWN]
+
+    def _distribution(self, name: str) -> Value:
+        if not (site := self._distributions.site_of(name)):
+            return UNKNOWN
+        return Object({"files": self._files_of(name), "locate_file": partial(_on_text(PurePosixPath), site)})
+
+    def _located(self, recorded: PurePosixPath) -> Value:
+        paths = (PurePosixPath(site, recorded) for site in self._finder.path.folders)
+        return next((path for path in paths if self._test(self._files.is_file, path) is True), UNKNOWN)
 
     def _spec(self, name: str) -> Value:
         module = self._finder.find(name)

@@ -1,6 +1,7 @@
 """Follow statements in the order in which they run."""
 
 import ast
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
@@ -33,6 +34,7 @@ from auditor.inputs.python.values import (
 _MOST_ROUNDS = 16
 """Of a ``while`` loop. A ``for`` loop with more items than this is a long one."""
 _FIRST_ROUNDS = 3
+_CLASS_NAME = re.compile(r"[A-Z]+[a-z]")
 
 
 class Statements(Calls):
@@ -266,7 +268,7 @@ class Statements(Calls):
     _run_TryStar = _run_Try
 
     def _try(self, node: ast.Try, frame: Frame) -> Leaving | None:
-        handlers = list(map(Handler.of, node.handlers))
+        handlers = [self._handler(each, frame) for each in node.handlers]
         unknowns, opens, steps = self.unknowns, self.process.opens, len(self.process.loads.steps)
         try:
             leaving = self._guarded(partial(self.run_block, node.body, frame), handlers, frame)
@@ -283,6 +285,18 @@ class Statements(Calls):
                 if handler.carries_on:
                     self._perhaps_handle(each, frame)
         return leaving or self.run_block(node.orelse, frame)
+
+    def _handler(self, node: ast.ExceptHandler, frame: Frame) -> Handler:
+        """A variable may stand for one exception or several, as in ``except LOAD_ERRORS``."""
+        handler = Handler.of(node)
+        if not node.type or all(map(_CLASS_NAME.match, handler.kinds)):
+            return handler
+        pending, named = [self.evaluate(node.type, frame)], set[str]()
+        for each in pending:
+            self.step()
+            pending += each if isinstance(each, tuple) else ()
+            named.update(kinds_of(each.name)[:1] if isinstance(each, Standard) else ())
+        return handler._replace(kinds=handler.kinds | named)
 
     def _guarded(self, body: Way, handlers: list[Handler], frame: Frame) -> Leaving | None:
         outer, since, before = self.process.handlers, len(frame.left), (self.process.chance, self.doubts)

@@ -37,6 +37,7 @@ def test_any_spelling_will_do(env, spelling):
         ("google/protobuf/__init__.py google/protobuf/any.py google/_upb/_message.abi3.so", ["google.protobuf"]),
         (f"real/__init__.py _real{SUFFIX} ab12__mypyc{SUFFIX} tests/__init__.py examples/demo.py", ["real"]),
         (f"_only{SUFFIX}", ["_only"]),
+        ("real.py share/real/tutorial.py", ["real"]),
         ("vendor/lib/libplain.so vendor/lib/libplain.so.1", []),
     ],
 )
@@ -55,6 +56,12 @@ def test_a_package_of_others_is_passed_through(env):
         ["host"],
         ["host.plugin"],
     ]
+
+
+def test_what_is_installed_beside_the_site_folder_is_no_module(env, monkeypatch):
+    monkeypatch.chdir(env.folder.parent)
+    install(env, "app", "real.py ../../../data/demo.py")
+    assert installed(env).modules_of("app") == ["real"]
 
 
 def test_a_folder_that_a_pth_file_adds_is_no_package(env):

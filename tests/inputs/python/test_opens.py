@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from auditor import AuditError
+from auditor import AuditError, audit
 from tests.support.command import linkaudit
 
 PREAMBLE = "import ctypes, ctypes.util, glob, os, pathlib, sys\nhere = os.path.dirname(__file__)\n"
@@ -23,6 +23,27 @@ WAYS = {
         def load(name):
             return ctypes.CDLL(f'{here}/lib/{name}')
         load('libcore.so')
+    """,
+    "by processor": """
+        import platform
+        if platform.machine() in ('x86_64', 'aarch64') and sys.maxsize > 2**32:
+            ctypes.CDLL(here + '/lib/libcore.so')
+    """,
+    "several errors by one name": """
+        ERRORS = (OSError, ImportError)
+        for name in ('libabsent.so', 'libcore.so'):
+            try:
+                ctypes.CDLL(f'{here}/lib/{name}')
+            except ERRORS:
+                pass
+    """,
+    "after slow calls": """
+        def spin(depth):
+            return [spin(depth - 1) for _ in range(3 * (depth > 0))]
+        def load():
+            spin(8), spin(8), spin(8)
+            ctypes.CDLL(here + '/lib/libcore.so')
+        load()
     """,
     "if it exists": "path = here + '/lib/libcore.so'\nif os.path.exists(path):\n    ctypes.CDLL(path)",
     "cached": """
@@ -48,6 +69,7 @@ def test_the_library_is_told_from_its_neighbour(env, source):
     env.library("app/lib/libunused.so")
     assert env.mapped("app") == {"libcore"}
     assert env.predicted("app") == ["libcore"]
+    assert env.audit("app").findings == ()
 
 
 def test_a_library_that_is_never_named_is_the_one_that_nothing_needs(env):
@@ -76,6 +98,83 @@ def test_a_library_in_the_prefix_is_found(env):
 def test_a_library_of_the_system_is_found(env, name):
     env.module("app.py", PREAMBLE + f"ctypes.CDLL({name})")
     assert [runtime.vendor for runtime in env.audit("app").processes[0].runtimes] == ["gnu"]
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "[each.locate() for each in metadata.files('parts') if each.match('*libbase*')]",
+        "[metadata.distribution('parts').locate_file('../../libbase.so.1')]",
+    ],
+)
+def test_a_library_of_another_distribution_is_found_through_its_metadata(env, paths):
+    base = env.library(env.folder / "lib/libbase.so.1")
+    env.write("parts-1.dist-info/METADATA", "Name: parts\nVersion: 1\n")
+    env.write("parts-1.dist-info/RECORD", "../../libbase.so.1,,\nparts-1.dist-info/RECORD,,\n")
+    env.extension("app/core", needs=[base])
+    opens = f"from importlib import metadata\nfor path in {paths}:\n    ctypes.CDLL(str(path))\n"
+    env.module("app/__init__.py", f"{PREAMBLE}{opens}from . import core")
+    assert env.imports_cleanly("app")
+    assert env.audit("app").findings == audit(env.folder).findings == ()
+
+
+GIVING_UP = {
+    "in a function": """
+        def load():
+            if not (path := ctypes.util.find_library(NAME)):
+                raise ImportError('not found')
+            return ctypes.CDLL(path)
+        load()
+    """,
+    "at the top level": """
+        path = ctypes.util.find_library(NAME)
+        if path is None:
+            raise OSError('not found')
+        ctypes.CDLL(path)
+    """,
+}
+
+
+@pytest.mark.parametrize("source", GIVING_UP.values(), ids=GIVING_UP)
+@pytest.mark.parametrize(("name", "works"), [("gomp", True), ("absent", False), ("own", False)])
+def test_code_that_gives_up_when_find_library_has_nothing(env, source, name, works):
+    env.library(env.folder / "lib/libown.so.1")  # Only conda's Python looks there.
+    env.module("app.py", PREAMBLE + textwrap.dedent(source).replace("NAME", repr(name)))
+    assert env.imports_cleanly("app") == works
+    messages = [finding.message for finding in env.audit("app").findings]
+    assert messages == [f"lib{name}.so is not found. It is needed by import app."] * (not works)
+
+
+def test_code_that_carries_on_when_find_library_has_nothing(env):
+    package(env, "ctypes.CDLL(ctypes.util.find_library('absent') or here + '/lib/libcore.so')")
+    assert env.imports_cleanly("app")
+    assert env.audit("app").findings == ()
+
+
+def test_of_the_names_that_fail_the_one_that_is_installed_is_blamed(env):
+    env.library(env.folder / "lib/libown.so.3")
+    source = """
+        for name in ('libown.so', 'libown.so.3', 'libown.so.2'):
+            try:
+                ctypes.CDLL(name)
+                break
+            except OSError:
+                pass
+        else:
+            raise ImportError('not found')
+    """
+    env.module("app.py", PREAMBLE + textwrap.dedent(source))
+    assert not env.imports_cleanly("app")
+    (finding,) = env.audit("app").findings
+    assert env.mapped("app", env=finding.cures[0].env) == {"libown"}
+
+
+def test_a_library_that_is_searched_for_at_any_depth_is_possible(env):
+    env.library(env.folder / "lib/libown.so.3")
+    paths = "sorted(glob.glob(sys.prefix + '/lib/**/libown*', recursive=True), key=len)"
+    env.module("app.py", f"{PREAMBLE}for path in {paths}:\n    ctypes.CDLL(path)")
+    assert env.mapped("app") == {"libown"}
+    assert env.predicted("app") == ["libown?"]
 
 
 def test_a_library_that_is_opened_on_demand_is_possible(env):
