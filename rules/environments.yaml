@@ -85,7 +85,9 @@ rules:
     message: "{package} has {name:an optional part|optional parts} that cannot load, for want of {lacks}: {name}."
     consequence: The rest of {package} works.
     fix:
-      - if: {lacks_only_a_path: false}
+      - if: {lacks_a_host: true}
+        say: "If you use {name:it|one of them}, install the program or library that defines {lacks}."
+      - if: {lacks_only_a_path: false, lacks_a_host: false}
         say: "If you use {name:it|one of them}, install what it lacks: {lacks:all}."
       - if: {lacks_only_a_path: true}
         say: "The environment has {lacks}, but not on the search path of {name}. If you need that, set LD_LIBRARY_PATH."

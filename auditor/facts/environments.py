@@ -112,6 +112,7 @@ class OptionalPartFact(FactOfAudit, frozen=True, kw_only=True):
     package: Annotated[str, "The name of the package that installed it."]
     name: Annotated[str, "The name of its file."]
     lacks: Annotated[Texts, "The libraries that are not found, and a symbol of each host that is not installed."]
+    lacks_a_host: Annotated[bool, "Whether all of those are symbols."] = False
     lacks_only_a_path: Annotated[bool, "Whether all of those are in the environment, and only not where it looks."]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Hashable
 from functools import cache
 from typing import TYPE_CHECKING, Literal
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from auditor.engine.engine import Engine
 from auditor.engine.simulation import Simulation
 from auditor.facts.analysis import Analysis, name_of
+from auditor.facts.missing import MissingVersionFact
 from auditor.facts.undefined import MissingSymbolFact
 from auditor.inputs.containers.base import Member
 from auditor.inputs.environments.lacks import Lacks
@@ -51,6 +53,8 @@ class PythonPackages:
         if os.path.dirname(member.path) == site and file.is_python_module(member.path):
             return "required"
         package_import = self._sites(site).import_around(member.path)
+        if package_import.is_main_library:
+            return "required"
         if package_import.optional:
             return "guarded"
         own = package_import.steps[package_import.position : package_import.position + 1]
@@ -86,7 +90,8 @@ class PythonPackages:
                 and Lacks.of(after_import.analysis).size <= Lacks.of(alone.analysis).size
             ):
                 alone, scenario = after_import, after_import.scenario
-        return self._engine.simulate(replace(scenario, certain=False)) if package_import.optional else alone
+        is_unused = package_import.optional or _is_spare_standard_module(member.path)
+        return self._engine.simulate(replace(scenario, certain=False)) if is_unused else alone
 
     def _with_steps(self, scenario: Scenario, *steps: Step) -> Simulation:
         """The process that takes ``steps`` in place of opening the scenario's target."""
@@ -114,6 +119,12 @@ def _site_named_in(path: str) -> str | None:
     return f"{site}-packages" if marker else None
 
 
+def _is_spare_standard_module(path: str) -> bool:
+    """Tools that freeze applications ship copies of Python's own extension modules, to put into those."""
+    name = os.path.basename(path).partition(".")[0]
+    return name.startswith("_") and name in sys.stdlib_module_names
+
+
 def _host_of(scenario: Scenario) -> str | None:
     return None if scenario.program == scenario.target else scenario.program
 
@@ -125,4 +136,6 @@ def _cannot_load(analysis: Analysis) -> bool:
     if any(failure.fatal and failure.load is last for failure in process.map.failures):
         return True
     members = {name_of(mapped) for mapped in process.objects if mapped.groups[0].load is last}
+    if any(fact.needed_by in members for fact in analysis.facts(MissingVersionFact)):
+        return True
     return any(fact.consumer in members and not fact.host_may_supply for fact in analysis.facts(MissingSymbolFact))

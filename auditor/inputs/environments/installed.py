@@ -8,6 +8,7 @@ from functools import cache, partial
 from auditor.engine.simulation import Simulation
 from auditor.facts.base import Evidence, Fact
 from auditor.facts.environments import GoneLibraryFact, OptionalPartFact
+from auditor.inputs.containers.base import is_named_as_library
 from auditor.inputs.containers.contents import Binary, Contents
 from auditor.inputs.containers.folders import Folder, Place
 from auditor.inputs.containers.gathering import RootContents
@@ -73,6 +74,7 @@ class InstalledFiles:
                     package=package.name,
                     name=decoded(os.path.basename(binary.member.path)),
                     lacks=lacks,
+                    lacks_a_host=not any(map(is_named_as_library, lacks)),
                     lacks_only_a_path=part.may_work,
                 )
             )

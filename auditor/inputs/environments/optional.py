@@ -9,6 +9,7 @@ from auditor.inputs.environments.lacks import Lacks
 from auditor.inputs.environments.records import InstalledPackage, PackageRecords
 from auditor.loader.mapped import Failure
 from auditor.text.globs import matcher
+from auditor.text.paths import top_python_package
 
 
 class OptionalPart(NamedTuple):
@@ -28,7 +29,7 @@ def optional_lacks(analysis: Analysis, records: PackageRecords, package: Install
     # The rules accept the lack of a library whose interface is known, so such a process is judged as it is.
     described = [matcher(interface.library) for interface in analysis.catalog.interfaces]
     failures = [each for each in lacks.libraries if not any(matches(each.name) for matches in described)]
-    if not all(_awaits_host(analysis, fact) for fact in symbols):
+    if not all(_awaits_host(analysis, fact) for fact in symbols) and not _is_one_of_several(analysis, symbols):
         return []
     extras = [os.path.basename(each.name) for each in failures if package and _is_extra(each, records, package)]
     # One that no package has would stop it, whatever else is broken.
@@ -56,3 +57,12 @@ def _awaits_host(analysis: Analysis, fact: MissingSymbolFact) -> bool:
     links_nothing = all(map(process.is_at_start, process.main.dependencies or ()))
     is_open_ended = scenario.is_packaged and (links_nothing or is_left_to_caller(analysis, fact))
     return scenario.installed_as == "plug-in" or is_open_ended
+
+
+def _is_one_of_several(analysis: Analysis, symbols: list[MissingSymbolFact]) -> bool:
+    """A Python package may have a library for each MPI or each version of Python, and open only the one that fits."""
+    scenario = analysis.scenario
+    is_plain_library = scenario.installed_as != "module" and top_python_package(scenario.target or "")
+    return bool(scenario.is_packaged and is_plain_library) and any(
+        is_left_to_caller(analysis, each) for each in symbols
+    )

@@ -39,6 +39,7 @@ _STEPS_FOR_A_VALUE = 40
 _STEPS_FOR_A_PATH = 4000
 _CTYPES = ("ctypes.CDLL", "ctypes.PyDLL", "ctypes.cdll.LoadLibrary", "ctypes.pydll.LoadLibrary", "_ctypes.dlopen")
 _LIBRARY_STEM = re.compile(r"(?!lib)[\w+-]+(?:\.\d+)*")
+_IN_EVERY_PYTHON = ("sys", "os", "os.path", "importlib", "importlib.metadata", "importlib.util", "pathlib")
 _EXTENDS_PATH = ("sys.path.insert", "sys.path.append")
 _DOES_NO_MATHS = re.compile(r"version|config|info|error|doc|register|^_*(get|set|is|has|add|init)(_|$)", re.IGNORECASE)
 
@@ -306,7 +307,7 @@ class Calls(Expressions):
         if finder.find(name):
             return
         if self.environment.names.is_built_in(name):
-            self.unknowns += name not in ("sys", "os.path")
+            self.unknowns += name not in _IN_EVERY_PYTHON
             return
         error = Raised("ModuleNotFoundError", "ImportError", causes=getattr(self.running.handling, "causes", ()))
         lineage, is_guarded = finder.lineage(name), self.process.catches(error, and_carries_on=True)

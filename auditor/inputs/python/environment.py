@@ -71,6 +71,12 @@ class Environment:
         top = f"{self._own_folder}/{module.name.partition('.')[0]}"
         return module.name == "__main__" or module.path.startswith((f"{top}/", f"{top}."))
 
+    def is_main_library(self, module: Module, path: str) -> bool:
+        """A package is of no use without such a file: one that its profile names, or that is named after it."""
+        is_own = module.folders and "." not in module.name and path.startswith(f"{module.folder}/")
+        is_namesake = is_own and os.path.basename(path).partition(".")[0] == f"lib{module.name}"
+        return bool(is_namesake and self.files.is_file(path)) or path in self.profiles.main_libraries(module)
+
     def _compiled_imports(self, module: Module) -> list[tuple[Module, bool]]:
         """What an extension module may import as it starts, and whether that is certain."""
         return list(compiled.imports_of(module, self.finder, self._installed_names))

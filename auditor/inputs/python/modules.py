@@ -1,6 +1,5 @@
 """Run modules in the order in which Python would: their profiles, their source and their compiled code."""
 
-import os
 from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
@@ -226,15 +225,11 @@ class Modules(Statements):
         self.process.flags, self._loads.label = saved
 
     def _insist_on_main_libraries(self, module: Module, failed: list[int]) -> None:
-        """A package is of no use without its main library: one that its profile names, or that is named after it."""
-        environment, loads = self.environment, self._loads
-        main = environment.profiles.main_libraries(module)
+        loads = self._loads
         for position in failed:
-            if isinstance(load := loads.steps[position], Load) and not loads.is_needless(load.path, "local", True):
-                is_own = module.folders and "." not in module.name and load.path.startswith(f"{module.folder}/")
-                is_namesake = is_own and os.path.basename(load.path).partition(".")[0] == f"lib{module.name}"
-                if load.path in main or (is_namesake and environment.files.is_file(load.path)):
-                    loads.blame([position])
+            path = step.path if isinstance(step := loads.steps[position], Load) else ""
+            if self.environment.is_main_library(module, path) and not loads.is_needless(path, "local", True):
+                loads.blame([position])
 
     def _profile_step(self, module: Module, step: ProfileStep) -> _Wanted:
         if step.if_set and not self.environment.variables.get(step.if_set):

@@ -26,6 +26,7 @@ class PackageImport(NamedTuple):
     """How many of the steps come before the file is loaded."""
     optional: bool
     """Whether the package carries on if the file fails to load."""
+    is_main_library: bool = False
 
 
 class _Imported(NamedTuple):
@@ -53,11 +54,12 @@ class SitePackages:
         if not (packages := self._packages_around(path)):
             return PackageImport("", [], 0, optional=False)
         imported = self._imported(packages[-1])
-        optional = real not in imported.required and (
+        is_main = any(self._environment.is_main_library(package, path) for package in packages)
+        optional = (not is_main and real not in imported.required) and (
             real in imported.caught or self._guards.of(finder.project(packages[-1]), path) == {True}
         )
         position = imported.positions.get(real, len(imported.steps))
-        return PackageImport(packages[-1].path, imported.steps, position, optional)
+        return PackageImport(packages[-1].path, imported.steps, position, optional, is_main)
 
     def needed_among(self, gone: list[str]) -> Iterator[str]:
         """Those of some deleted files that are modules which their projects cannot do without."""
@@ -77,10 +79,9 @@ class SitePackages:
         made = importer.process.loads
         loads = [(step.path, index) for index, step in enumerate(made.steps) if isinstance(step, Load)]
         real = {path: self._root.real(path) for path, _ in loads if "/" in path}
-        required = (*made.required, *self._environment.profiles.main_libraries(package))
         return _Imported(
             steps=made.steps,
             positions={real[path]: index for path, index in reversed(loads) if path in real},
-            required={real[path] for path in required if path in real},
+            required={real[path] for path in made.required if path in real},
             caught={real[path] for path, _ in made.caught.values() if path in real},
         )

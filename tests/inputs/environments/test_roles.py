@@ -161,6 +161,40 @@ class TestOptionalParts:
         assert venv.imports_cleanly("app") == (found == OPTIONAL)
         assert levels(audit(venv.folder)) == [found]
 
+    @pytest.mark.parametrize("calls", [["PyFuture_Function"], ["MPI_Comm_rank", "ompi_mpi_comm_world"]])
+    @pytest.mark.parametrize(("opened", "found"), [("libshim_a.so", OPTIONAL), ("libshim_b.so", MISSING_SYMBOL)])
+    def test_a_library_for_another_python_or_mpi_is_one_unless_it_is_opened(self, venv, calls, opened, found):
+        venv.module("app/__init__.py", f"import ctypes\nctypes.CDLL(__path__[0] + '/{opened}')")
+        venv.distribution("app", venv.library("app/libshim_a.so"), venv.library("app/libshim_b.so", calls=calls))
+        assert venv.imports_cleanly("app") == (found == OPTIONAL)
+        assert levels(report := audit(venv.folder)) == [found]
+        assert found != OPTIONAL or "install the program or library that defines" in report.findings[0].fix
+
+    @pytest.mark.parametrize(("name", "found"), [("libapp.so", MISSING_LIBRARY), ("libextra.so", OPTIONAL)])
+    def test_the_library_that_is_named_after_its_package_is_never_one(self, venv, name, found):
+        venv.module("app/__init__.py")
+        venv.distribution("app", venv.extension("app/core"), venv.library(f"app/{name}", needs=["libmpi.so.12"]))
+        assert levels(audit(venv.folder)) == [found]
+
+    @pytest.mark.parametrize(
+        ("module", "source", "level"),
+        [
+            ("fast", "from . import fast", "error"),
+            ("fast", "try:\n from . import fast\nexcept ImportError:\n pass", "warning"),
+            ("frozen/_ssl", "", "warning"),
+        ],
+    )
+    def test_a_missing_version_is_an_error_only_where_the_module_is_needed(self, venv, module, source, level):
+        def base(version):
+            script = venv.write("versions", f"{version} {{ global: *; }};")
+            return venv.library("app/libbase.so.1", defines=["base"], flags=[f"-Wl,--version-script={script}"])
+
+        venv.module("app/__init__.py", source)
+        extension = venv.extension(f"app/{module}", calls=["base"], needs=[base("NEW")], runpath=venv.root / "app")
+        venv.distribution("app", extension, base("OLD"))
+        assert venv.imports_cleanly("app") == (level == "warning")
+        assert levels(audit(venv.folder)) == [("version-missing", level)]
+
     def test_what_its_package_loads_first_is_not_blamed(self, venv):
         base = venv.library("base/lib/libbase.so")
         venv.module("base/__init__.py", "import ctypes\nctypes.CDLL(__path__[0] + '/lib/libbase.so')")
