@@ -41,7 +41,7 @@ class NamedInputs:
 
     def of_file(self, path: str, name: str, key: str) -> Scenario:
         """The process of one target, whose ``path`` is inside the root. A launcher stands for what it starts."""
-        if not (host := self.hosts.started_by(path)) or self._fails_to_start(path):
+        if not (host := self.hosts.started_by(path)) or self._fails_to_start(path, host):
             return self.of_binary(path, name, key)
         scenario = Scenario(name=name, key=key, target=host.program, steps=self.loads)
         return self.hosts.run_in(host, self._activated(scenario, path))
@@ -74,9 +74,10 @@ class NamedInputs:
         root = self._machine.root
         return root.exists(path) and root.open(path).start.startswith(b"#!")
 
-    def _fails_to_start(self, path: str) -> bool:
-        """A launcher that lacks a library itself never gets as far as its program."""
-        if self._is_script(path):
+    def _fails_to_start(self, path: str, host: InstalledHost) -> bool:
+        """A launcher that lacks a library never gets as far as its program, which may rely on it for a search path."""
+        real = self._machine.root.real
+        if self._is_script(path) or real(path) == real(host.program or ""):
             return False
         scenario = self._activated(Scenario(name=path, key=path, program=path), path)
         return any(failure.fatal for failure in self._engine.simulate(scenario).analysis.process.map.failures)

@@ -47,6 +47,14 @@ def test_in_an_environment_its_modules_are_judged_under_it(build, launcher):
     assert levels(audit(build.root)) == [("symbol-missing", "error")]
 
 
+def test_its_program_is_judged_with_the_search_path_that_the_launcher_sets(build, launcher):
+    helper = build.library("lib/R/lib/libhelper.so")
+    program = build.program("lib/R/bin/exec/R", OPENER, needs=[helper, helper.with_name("libR.so")])
+    build.write("conda-meta/history", "")
+    assert works(launcher) and not works(program)
+    assert levels(audit(build.root)) == []
+
+
 def test_a_launcher_that_cannot_start_fails_for_that(build, launcher):
     (finding,) = audit(build.program("bin/Rscript", needs=["libabsent.so.1"])).findings
     assert "libabsent.so.1" in finding.message
