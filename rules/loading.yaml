@@ -80,7 +80,9 @@ rules:
       - {kind: undo, if: {won_by: preload}, say: Take that file out of LD_PRELOAD.}
       - "{candidate} has what is needed, but loses the search. To use it:"
       - $ export LD_PRELOAD={candidate:sh}
-      - Update {name}.
+      - if: &glibc {name: [libc.so.6, libm.so.6, libpthread.so.0, libdl.so.2, "ld-linux*"]}
+        say: Install a build of {needed_by} for this system's glibc, or run it on a newer system, as in a container.
+      - {if: {not: *glibc}, say: "Update {name}."}
       - {kind: rebuild, say: "Build {needed_by} against a {name} that is no newer than the one it runs with."}
     examples:
       fires: [[{fact: missing-version, name: libstdc++.so.6, versions: GLIBCXX_3.4.30, certain: true}]]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from auditor.catalog.cures import PackageCure, Situation
+from auditor.cures.case import Case
 from auditor.cures.installed import Installed
 from auditor.engine.owners import conda
 from auditor.engine.owners.lookup import owners_of
@@ -50,12 +51,22 @@ def _changed(installed: Installed) -> Iterator[Subject]:
 
 
 def _overwritten(installed: Installed) -> Iterator[Subject]:
-    """A wheel has put its file in the place of another wheel's, or of a conda package's."""
+    """A wheel has put its file in the place of another wheel's, or of a conda package's. Or a conda package has."""
     for owner in (each for each in installed.case.finding.owners if each.manager == "pip"):
         for package, _, version in (each.partition(" ") for each in owner.overwrote):
             yield Subject(owner, {}, Owner(path=owner.path, manager="pip", package=package, version=version))
         if other := conda.owner(as_file_name(owner.path), installed.case.records):
             yield Subject(owner, {}, other)
+    yield from _relinked(installed.case)
+
+
+def _relinked(case: Case) -> Iterator[Subject]:
+    """Two conda packages have installed a library's link, and the one whose file it leads to has won."""
+    for mapped in (each for each in case.files if each.opened_as != each.path):
+        if (winner := case.owner_of(mapped)) and winner.manager == "conda":
+            claims = {each.package: each for each in conda.owners(os.path.normpath(mapped.opened_as), case.records)}
+            if claims.pop(winner.package, None):
+                yield from (Subject(winner, {}, loser) for loser in claims.values())
 
 
 def _requirement_broken(installed: Installed) -> Iterator[Subject]:

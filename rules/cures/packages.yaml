@@ -108,6 +108,12 @@ cures:
     say: "Have LLVM's runtime stand in for GCC's throughout the environment:"
     run: "{install} '_openmp_mutex=*=*_llvm'"
 
+  - manager: conda
+    situation: overwritten
+    rules: *loading
+    say: "{package} {version} has overwritten a file of {other} {other_version}. Install the latter again:"
+    run: "{reinstall} {other}=={other_version}"
+
   - {manager: conda, situation: changed, rules: *loading, say: *changed, run: *reinstall}
 
   - manager: conda

@@ -1,5 +1,6 @@
 """What is offered as a cure, and as proven, on built binaries. The real loader checks each one that is."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -205,6 +206,19 @@ def test_of_two_conda_packages_that_are_out_of_step_the_older_is_updated(build, 
         build.write(f"env/conda-meta/{name}-3.1-0.json", record)
     command = audit(files["plug-in"]).findings[0].cures[0].command
     assert command == f"conda update --prefix {build.root}/env --channel conda-forge {behind}"
+
+
+@pytest.mark.parametrize("is_overwritten", [True, False])
+def test_a_conda_package_whose_link_another_has_overwritten_is_installed_again(build, is_overwritten):
+    names = ["db_open", "db_read", "db_close", "db_save"]
+    new = build.library("env/lib/libdb.so.3.5", soname="libdb.so.0", defines=names)
+    old = build.library("env/lib/libdb.so.0.8", soname="libdb.so.0", defines=names[:-1])
+    user = build.library("env/lib/libuser.so", calls=names, needs=[new], runpath="$ORIGIN")
+    link = build.symlink("env/lib/libdb.so.0", old.name)
+    for name, files in {"db": [old, link], "libdb": [new, link] if is_overwritten else [new]}.items():
+        record = {"name": name, "version": "3", "files": [f"lib/{file.name}" for file in files]}
+        build.write(f"env/conda-meta/{name}-3-0.json", json.dumps(record))
+    assert ("--force-reinstall libdb==3" in audit(user).findings[0].fix) == is_overwritten
 
 
 def test_a_path_with_a_space_is_not_offered_as_a_preload(build):

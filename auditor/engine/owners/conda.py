@@ -1,6 +1,7 @@
 """Owners from an environment's conda-meta folder."""
 
 import os
+from collections.abc import Iterator
 
 import msgspec
 
@@ -16,6 +17,11 @@ class _Package(msgspec.Struct):
 
 
 def owner(path: str, records: Records) -> Owner | None:
+    return next(owners(path, records), None)
+
+
+def owners(path: str, records: Records) -> Iterator[Owner]:
+    """There are several if one package has overwritten another's file."""
     name = os.path.basename(path)
     for prefix in folders_above(path):
         folder = os.path.join(prefix, "conda-meta")
@@ -27,5 +33,4 @@ def owner(path: str, records: Records) -> Owner | None:
             files = (as_file_name(file) for file in package.files if file.endswith(decoded(name)))
             if any(records.is_same(os.path.join(prefix, file), path) for file in files):
                 shown = records.root.display(path)
-                return Owner(path=shown, manager="conda", package=package.name, version=package.version)
-    return None
+                yield Owner(path=shown, manager="conda", package=package.name, version=package.version)
