@@ -185,11 +185,15 @@ class Process:
             self._open_one(each, 0 if is_guess else flags, is_certain, place)
         return either(map(Compiled, paths)) if is_settled else UNKNOWN
 
-    def note_not_found(self, name: str, place: Place) -> None:
-        """A search for a library has failed, and is to blame if the code gives up."""
-        if self.chance is Chance.CERTAIN and not self.is_quiet and not self._environment.libraries.exists(name):
-            self.changes += 1
-            self.loads.add_failed(Load(path=name, caller=self._ctypes(), source=self.source(place)), is_absent=True)
+    def note_not_found(self, name: str, place: Place, earlier_failures: int) -> None:
+        """A search for a library has failed, and is to blame if its module gives up. A loop's first name will do."""
+        if self.chance is not Chance.CERTAIN or self.is_quiet or self._environment.libraries.exists(name):
+            return
+        self.changes += 1
+        loads, source = self.loads, self.source(place)
+        failed = (loads.steps[position] for position in loads.failed[earlier_failures:])
+        if not any(isinstance(each, Load) and each.source == source for each in failed):
+            loads.add_failed(Load(path=name, caller=self._ctypes(), source=source), is_absent=True)
 
     def open_plug_ins(self, module: Module, function: str | None = None) -> None:
         """Those that a profile gives for a call of one function of a module, or of any."""

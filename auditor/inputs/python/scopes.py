@@ -65,6 +65,7 @@ class Frame:
         self.statement = statement
         """The top-level statement or definition that holds the code."""
         self.outer = outer
+        self.caller: Frame | None = None
         self.variables: dict[str, Value] = {}
         self.global_names: set[str] = set()
         self.has_arguments = False

@@ -12,6 +12,7 @@ from auditor.inputs.python.files import Files
 from auditor.inputs.python.finder import Module
 from auditor.inputs.python.handlers import Guards
 from auditor.inputs.python.importer import Importer
+from auditor.inputs.python.loads import Attempt
 from auditor.inputs.python.searchpath import SearchPath
 from auditor.loader.root import Root
 from auditor.model.scenario import Load, Step
@@ -35,7 +36,7 @@ class _Imported(NamedTuple):
     steps: list[Step]
     positions: dict[str, int]
     required: set[str]
-    caught: set[str]
+    caught: dict[str, Attempt]
 
 
 class SitePackages:
@@ -55,9 +56,12 @@ class SitePackages:
             return PackageImport("", [], 0, optional=False)
         imported = self._imported(packages[-1])
         is_main = any(self._environment.is_main_library(package, path) for package in packages)
-        optional = (not is_main and real not in imported.required) and (
-            real in imported.caught or self._guards.of(finder.project(packages[-1]), path) == {True}
-        )
+        if is_main or real in imported.required:
+            optional = False
+        elif attempt := imported.caught.get(real):
+            optional = real not in self._imported(packages[-1], attempt).required
+        else:
+            optional = self._guards.of(finder.project(packages[-1]), path) == {True}
         position = imported.positions.get(real, len(imported.steps))
         return PackageImport(packages[-1].path, imported.steps, position, optional, is_main)
 
@@ -73,8 +77,9 @@ class SitePackages:
     def _packages_around(self, path: str) -> list[Module]:
         return self._environment.finder.lineage(os.path.relpath(os.path.dirname(path), self._folder).replace("/", "."))
 
-    def _import(self, package: Module) -> _Imported:
-        importer = Importer(self._environment, repeats_guarded=True)
+    def _import(self, package: Module, *failing: Attempt) -> _Imported:
+        """A load that is made to fail becomes required if its handler has no fallback that works."""
+        importer = Importer(self._environment, failing, repeats_guarded=True)
         importer.import_module(package.name)
         made = importer.process.loads
         loads = [(step.path, index) for index, step in enumerate(made.steps) if isinstance(step, Load)]
@@ -83,5 +88,5 @@ class SitePackages:
             steps=made.steps,
             positions={real[path]: index for path, index in reversed(loads) if path in real},
             required={real[path] for path in made.required if path in real},
-            caught={real[path] for path, _ in made.caught.values() if path in real},
+            caught={real[each[0]]: each for each in reversed(made.caught.values()) if each[0] in real},
         )

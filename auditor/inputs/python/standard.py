@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import islice, product
 from pathlib import PurePosixPath
 
 from auditor.elf.file import ElfFile
@@ -109,6 +110,7 @@ _PURE: dict[str, Callable[..., Value]] = {
     "any": partial(_decide, True),
     "all": partial(_decide, False),
     "isinstance": _is_instance,
+    "itertools.product": _if_known(lambda *lists: list(islice(product(*lists), LONGEST + 1))),
     "itertools.chain": lambda *lists: [item for each in lists for item in items_of(each)],
 }
 

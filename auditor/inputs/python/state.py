@@ -1,7 +1,8 @@
 """What the evaluator keeps track of, and how it follows code that can go several ways.
 
-The evaluator is one object, built in layers: `State`, `Expressions`, `Calls`, `Statements` and `Importer`. It never
-runs the audited code. It walks the syntax tree, and computes only with the plain data that it finds there.
+The evaluator is one object, built in layers: `State`, `Expressions`, `StandardCalls`, `Calls`, `Statements` and
+`Importer`. It never runs the audited code. It walks the syntax tree, and computes only with the plain data that it
+finds there.
 """
 
 import ast

@@ -93,6 +93,12 @@ class Object(Opaque, frozen=True, eq=False):
         return UNBOUND
 
 
+class Namespace(Opaque, frozen=True, eq=False):
+    """The variables of a frame, as ``globals()`` gives them."""
+
+    frame: "Frame"
+
+
 class Method(Opaque, frozen=True, eq=False):
     """A method of plain data."""
 
@@ -176,7 +182,7 @@ def truth(value: Value) -> bool | None:
         return truths.pop() if len(truths) == 1 else None
     if isinstance(value, Compiled):
         return None if value.name else True
-    if value is UNKNOWN or isinstance(value, Standard | Method):
+    if value is UNKNOWN or isinstance(value, Standard | Method | Namespace):
         return None
     if isinstance(value, Object) and any(value.find(name) is not UNBOUND for name in ("__bool__", "__len__")):
         return None

@@ -126,6 +126,18 @@ GIVING_UP = {
             return ctypes.CDLL(path)
         load()
     """,
+    "after many names": """
+        import itertools
+        def paths():
+            for version, option in itertools.product(('', '-6', '-7'), ('', 'HDRI')):
+                yield ctypes.util.find_library(NAME + version + option)
+        def load():
+            for path in paths():
+                if path is not None:
+                    return ctypes.CDLL(path)
+            raise OSError('not found')
+        load()
+    """,
     "at the top level": """
         path = ctypes.util.find_library(NAME)
         if path is None:
@@ -143,6 +155,8 @@ def test_code_that_gives_up_when_find_library_has_nothing(env, source, name, wor
     assert env.imports_cleanly("app") == works
     messages = [finding.message for finding in env.audit("app").findings]
     assert messages == [f"lib{name}.so is not found. It is needed by import app."] * (not works)
+    env.module("user.py", "try:\n import app\nexcept Exception:\n pass\nimport app")
+    assert env.imports_cleanly("user") == env.audit("user").passed == works
 
 
 def test_code_that_carries_on_when_find_library_has_nothing(env):
@@ -209,6 +223,31 @@ def test_only_a_global_load_serves_a_later_module(env, source, is_global):
     env.extension("app/provider", defines=["core"])
     env.extension("user", calls=["core"])
     assert env.imports_cleanly("app", "user") == env.audit("app", "user").passed == is_global
+
+
+@pytest.mark.parametrize(("flags", "works"), [("os.RTLD_GLOBAL", True), ("os.RTLD_LOCAL", False)])
+def test_an_import_that_exec_makes_for_its_caller(env, flags, works):
+    helper = f"""
+        import os, sys
+        def run(statement):
+            caller = sys._getframe(1)
+            sys.setdlopenflags(os.RTLD_NOW | {flags})
+            exec(statement, caller.f_globals, caller.f_locals)
+    """
+    env.module("helper.py", helper)
+    env.module("app/__init__.py", "from helper import run\nrun('from . import provider')\nfrom . import user")
+    env.extension("app/provider", defines=["core"])
+    env.extension("app/user", calls=["core"])
+    assert env.imports_cleanly("app") == env.audit("app").passed == audit(env.folder).passed == works
+
+
+@pytest.mark.parametrize("has_fallback", [True, False])
+def test_a_caught_failure_is_fatal_if_the_fallback_is_not_there(env, has_fallback):
+    env.module("app/__init__.py", "try:\n from .fast import run\nexcept ImportError:\n from .plain import run")
+    env.extension("app/fast", calls=["absent"])
+    if has_fallback:
+        env.extension("app/plain")
+    assert env.imports_cleanly("app") == env.audit("app").passed == audit(env.folder).passed == has_fallback
 
 
 def test_a_profile_supplies_what_reading_cannot_see(env, tmp_path):
