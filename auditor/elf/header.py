@@ -15,6 +15,7 @@ _ABI_FLAGS = {"arm": (0x600, True), "ppc64": (3, True), "riscv": (6, False)}
 _OTHER_SYSTEMS = {
     (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xfe\xed\xfa", b"\xca\xfe\xba\xbe"): "a Mach-O (macOS) binary",
     (b"MZ",): "a PE (Windows) binary",
+    (b"\x01\xdf", b"\x01\xf7", b"<bigaf>\n"): "an XCOFF (AIX) binary",
 }
 _OTHER_FORMATS = {
     **_OTHER_SYSTEMS,

@@ -32,6 +32,7 @@ def holding(content):
         (holding(HEALTHY.read_bytes()[:900]), "truncated"),
         (holding(b"\xcf\xfa\xed\xfe" + bytes(100)), "Mach-O"),
         (holding(b"MZ" + bytes(100)), "Windows"),
+        (holding(b"<bigaf>\n" + bytes(100)), "AIX"),
         (holding(b"/* GNU ld script */ GROUP(x)"), "linker script"),
         (os.mkfifo, "not a regular file"),
         (lambda path: path.symlink_to("/dev/zero"), "not a regular file"),
