@@ -123,7 +123,9 @@ cures:
 
   - manager: conda
     situation: out-of-step
-    say: "{library} is from another release of {other} than the installed {other_version}. Update {package} to match:"
+    say: >-
+      {library} is from another release of {other} than the installed {other_version}. Update {package} to match or,
+      if it has no newer build, install that release:
     run: "{upgrade} {package}"
 
   - {manager: dpkg, situation: changed, rules: *loading, say: *changed, run: "{reinstall} {package}"}

@@ -164,6 +164,7 @@ class Process:
 
     def open(self, path: Value, flags: Value, place: Place) -> Value:
         """A call of dlopen through ctypes or cffi. Where the path is not settled, each candidate is possible."""
+        path = self._likeliest(path)
         texts = [text_of(each) for each in choices(path) if each not in (None, "")]
         if not texts or has_flag(flags, "RTLD_NOLOAD"):
             return UNKNOWN
@@ -239,6 +240,13 @@ class Process:
         """What the source plainly says counts, and not the profile."""
         if (position := self.from_profile.pop(path, None)) is not None:
             self.loads.correct(position, mode=mode, source=self.source(place))
+
+    def _likeliest(self, path: Value) -> Value:
+        """One file that exists is preferred to files of its name in unknown folders, as those of editable installs."""
+        texts = list(map(text_of, choices(path)))
+        known = [text for text in texts if HOLE not in text]
+        is_one_file = len(texts) > len(known) == 1 and len(set(map(os.path.basename, texts))) == 1
+        return known[0] if is_one_file and "/" in known[0] and self._environment.files.is_file(known[0]) else path
 
     def _candidates(self, texts: list[str], place: Place) -> list[str]:
         environment = self._environment

@@ -45,6 +45,13 @@ WAYS = {
             ctypes.CDLL(here + '/lib/libcore.so')
         load()
     """,
+    "unless its loader says otherwise": """
+        def folder():
+            for path in getattr(__loader__, 'paths', None) or []:
+                return path
+            return here
+        ctypes.CDLL(os.path.join(folder(), 'lib', 'libcore.so'))
+    """,
     "if it exists": "path = here + '/lib/libcore.so'\nif os.path.exists(path):\n    ctypes.CDLL(path)",
     "cached": """
         handle = None
