@@ -51,7 +51,7 @@ def _changed(installed: Installed) -> Iterator[Subject]:
 
 
 def _overwritten(installed: Installed) -> Iterator[Subject]:
-    """A wheel has put its file in the place of another wheel's, or of a conda package's. Or a conda package has."""
+    """A wheel or a conda package has put its file in the place of another package's."""
     for owner in (each for each in installed.case.finding.owners if each.manager == "pip"):
         for package, _, version in (each.partition(" ") for each in owner.overwrote):
             yield Subject(owner, {}, Owner(path=owner.path, manager="pip", package=package, version=version))

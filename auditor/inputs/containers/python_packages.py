@@ -90,8 +90,14 @@ class PythonPackages:
                 and Lacks.of(after_import.analysis).size <= Lacks.of(alone.analysis).size
             ):
                 alone, scenario = after_import, after_import.scenario
-        is_unused = package_import.optional or _is_spare_standard_module(member.path)
+        is_unused = package_import.optional or self._is_spare_standard_module(member.path)
         return self._engine.simulate(replace(scenario, certain=False)) if is_unused else alone
+
+    def _is_spare_standard_module(self, path: str) -> bool:
+        """Tools that freeze applications keep copies of Python's own extension modules in a folder of data."""
+        folder, name = os.path.dirname(path), os.path.basename(path).partition(".")[0]
+        is_standard = name.startswith("_") and name in sys.stdlib_module_names
+        return is_standard and not self._engine.machine.root.is_file(f"{folder}/__init__.py")
 
     def _with_steps(self, scenario: Scenario, *steps: Step) -> Simulation:
         """The process that takes ``steps`` in place of opening the scenario's target."""
@@ -117,12 +123,6 @@ class PythonPackages:
 def _site_named_in(path: str) -> str | None:
     site, marker, _ = path.rpartition("-packages/")
     return f"{site}-packages" if marker else None
-
-
-def _is_spare_standard_module(path: str) -> bool:
-    """Tools that freeze applications ship copies of Python's own extension modules, to put into those."""
-    name = os.path.basename(path).partition(".")[0]
-    return name.startswith("_") and name in sys.stdlib_module_names
 
 
 def _host_of(scenario: Scenario) -> str | None:

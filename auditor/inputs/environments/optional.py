@@ -62,7 +62,6 @@ def _awaits_host(analysis: Analysis, fact: MissingSymbolFact) -> bool:
 def _is_one_of_several(analysis: Analysis, symbols: list[MissingSymbolFact]) -> bool:
     """A Python package may have a library for each MPI or each version of Python, and open only the one that fits."""
     scenario = analysis.scenario
-    is_plain_library = scenario.installed_as != "module" and top_python_package(scenario.target or "")
-    return bool(scenario.is_packaged and is_plain_library) and any(
-        is_left_to_caller(analysis, each) for each in symbols
-    )
+    if not scenario.is_packaged or scenario.installed_as == "module" or not top_python_package(scenario.target or ""):
+        return False
+    return any(is_left_to_caller(analysis, each) for each in symbols)

@@ -182,6 +182,7 @@ class TestOptionalParts:
             ("fast", "from . import fast", "error"),
             ("fast", "try:\n from . import fast\nexcept ImportError:\n pass", "warning"),
             ("frozen/_ssl", "", "warning"),
+            ("_json", "from . import _json", "error"),
         ],
     )
     def test_a_missing_version_is_an_error_only_where_the_module_is_needed(self, venv, module, source, level):
