@@ -17,6 +17,9 @@ from auditor.inputs.python.searchpath import SearchPath
 from auditor.loader.root import Root
 from auditor.model.scenario import Load, Step
 
+_MOST_HANDLERS_TRIED = 16
+"""Each takes one more import of its package."""
+
 
 class PackageImport(NamedTuple):
     package: str
@@ -37,6 +40,8 @@ class _Imported(NamedTuple):
     positions: dict[str, int]
     required: set[str]
     caught: dict[str, Attempt]
+    own_caught: int
+    """How many of those are the package's own."""
 
 
 class SitePackages:
@@ -59,7 +64,8 @@ class SitePackages:
         if is_main or real in imported.required:
             optional = False
         elif attempt := imported.caught.get(real):
-            optional = real not in self._imported(packages[-1], attempt).required
+            is_tried = imported.own_caught <= _MOST_HANDLERS_TRIED
+            optional = not is_tried or real not in self._imported(packages[-1], attempt).required
         else:
             optional = self._guards.of(finder.project(packages[-1]), path) == {True}
         position = imported.positions.get(real, len(imported.steps))
@@ -89,4 +95,5 @@ class SitePackages:
             positions={real[path]: index for path, index in reversed(loads) if path in real},
             required={real[path] for path in made.required if path in real},
             caught={real[each[0]]: each for each in reversed(made.caught.values()) if each[0] in real},
+            own_caught=sum(path.startswith(f"{package.folder}/") for path, _ in made.caught.values()),
         )
