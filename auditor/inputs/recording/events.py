@@ -67,7 +67,7 @@ class Execution(Struct, eq=False, kw_only=True):
     last_fault: tuple[str, ...] = ()
     """The files on the stack, innermost first, when it last got a signal that can crash it."""
     thread_starters: frozenset[str] = frozenset()
-    """The files whose code has started a thread."""
+    """The files whose code a thread was started on."""
     parent: "Execution | None" = None
     """For a fork."""
     threads_at_fork: frozenset[str] = frozenset()

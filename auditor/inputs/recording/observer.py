@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain
@@ -21,6 +21,7 @@ from auditor.inputs.recording.events import Dlopen, Execution
 from auditor.inputs.recording.holding import Holder, MappedFile, absolute
 from auditor.inputs.recording.journal import Journal, Loaded
 from auditor.inputs.recording.memory import pointers, string, word
+from auditor.inputs.recording.new_threads import words_around_start
 from auditor.inputs.recording.processors import Processor
 from auditor.inputs.recording.rdebug import RT_ADD, RT_CONSISTENT, RT_DELETE, RDebug, address_of
 from auditor.inputs.recording.stack import STACK_OF_A_CRASH, CodeMap, stack_words
@@ -32,8 +33,6 @@ _NOTIFIER = "_dl_debug_state"
 """The empty function that the loader calls before and after it changes its list."""
 _LOADING_FUNCTIONS = ("dlopen", "dlclose", "dlmopen")
 _PR_SET_DUMPABLE = 4
-_STACK_OF_PTHREAD_CREATE = 1024
-"""How many bytes of it are read."""
 _C_LIBRARY = re.compile(r"lib(c|dl)(\.so|-2\.)")
 _VDSO = ("linux-vdso", "linux-gate")
 _LOADER_VARIABLES = {"--library-path": "LD_LIBRARY_PATH", "--preload": "LD_PRELOAD"}
@@ -117,23 +116,27 @@ class Observer:
         """A handler such as Python's faulthandler raises its signal again, and the first stack is the telling one."""
         if number != self._last_fault or ptrace.signal_code(tid) > 0:
             self._last_fault = number
-            self.execution.last_fault = self._files_on_stack(tid, STACK_OF_A_CRASH)
+            self.execution.last_fault = self._files_on_stack(tid)
 
     def at_new_thread(self, tid: int) -> None:
         """``tid`` is the thread that starts it."""
-        self.execution.thread_starters |= set(self._files_on_stack(tid, _STACK_OF_PTHREAD_CREATE))
+        registers, self._memory.tid = ptrace.Registers(tid), tid
+        arguments = [registers[each] for each in self._tools.processor.arguments]
+        self.execution.thread_starters |= set(self._files_at(words_around_start(self._memory.read, arguments)))
 
-    def _files_on_stack(self, tid: int, size: int) -> tuple[str, ...]:
-        processor, registers, loaded = self._tools.processor, ptrace.Registers(tid), self._journal.loaded
-        if self._code_map[0] != loaded:
+    def _files_on_stack(self, tid: int) -> tuple[str, ...]:
+        processor, registers, self._memory.tid = self._tools.processor, ptrace.Registers(tid), tid
+        in_registers = registers[processor.program_counter], registers[processor.return_address]
+        on_stack = stack_words(self._memory.read, registers[processor.stack_pointer], STACK_OF_A_CRASH)
+        return self._files_at(chain(in_registers, on_stack))
+
+    def _files_at(self, addresses: Iterable[int]) -> tuple[str, ...]:
+        if self._code_map[0] != (loaded := self._journal.loaded):
             self._code_map = (
                 dict(loaded),
                 CodeMap((each.file.real, each.bias, each.file.held.segments) for each in loaded.values()),
             )
-        self._memory.tid = tid
-        in_registers = registers[processor.program_counter], registers[processor.return_address]
-        on_stack = stack_words(self._memory.read, registers[processor.stack_pointer], size)
-        return self._code_map[1].files_at(chain(in_registers, on_stack))
+        return self._code_map[1].files_at(addresses)
 
     def at_exit(self, tid: int) -> None:
         """The last chance to see a load that was cut short, and variables that were set after the last load."""
