@@ -21,13 +21,11 @@ class Libraries:
     def __init__(
         self, finder: Finder, distributions: Distributions, system: Iterable[str], interpreter: Interpreter | None
     ) -> None:
-        by_name = {name: name for name in system}
-        self._installed = by_name | (_in_prefix(finder.files, interpreter.prefix) if interpreter else {})
+        self._system = {name: name for name in system}
+        self._installed = self._system | (_in_prefix(finder.files, interpreter.prefix) if interpreter else {})
         """The path that opens each library of the environment and the system."""
-        # conda's Python is patched to look in its prefix too.
-        is_conda = interpreter and finder.files.root.is_folder(f"{interpreter.base}/conda-meta")
-        self._findable = self._installed if is_conda else by_name
-        self.is_cache_known = "libc.so.6" in by_name
+        self._is_conda = interpreter and finder.files.root.is_folder(f"{interpreter.base}/conda-meta")
+        self.is_cache_known = "libc.so.6" in self._system
         """Without glibc's cache, ``find_library`` has other ways to find what is not listed here."""
         self._finder = finder
         self._root = finder.files.root
@@ -57,8 +55,11 @@ class Libraries:
 
     def find_library(self, name: str) -> str | None:
         """``ctypes.util.find_library`` answers with a SONAME, which has a version if any file does."""
-        names = [known for known in self._findable if known.startswith(f"lib{name}.so") or known == name]
-        return self._findable[min(names, key=lambda known: (known.endswith(".so"), known))] if names else None
+        # conda's Python is patched to look in its prefix too, for just these two names.
+        is_in_prefix = self._is_conda and not self._installed.keys().isdisjoint((name, f"lib{name}.so"))
+        findable = self._installed if is_in_prefix else self._system
+        names = [known for known in findable if known.startswith(f"lib{name}.so") or (is_in_prefix and known == name)]
+        return findable[min(names, key=lambda known: (known.endswith(".so"), known))] if names else None
 
     def _find_shared_objects(self, project: Module) -> list[str]:
         inside = [path for folder in project.folders for path in self._finder.files.below(folder, is_named_as_library)]

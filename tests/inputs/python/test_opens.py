@@ -157,7 +157,7 @@ GIVING_UP = {
 @pytest.mark.parametrize("source", GIVING_UP.values(), ids=GIVING_UP)
 @pytest.mark.parametrize(("name", "works"), [("gomp", True), ("absent", False), ("own", False)])
 def test_code_that_gives_up_when_find_library_has_nothing(env, source, name, works):
-    env.library(env.folder / "lib/libown.so.1")  # Only conda's Python looks there.
+    env.library(env.folder / "lib/libown.so.1")  # Only conda's Python looks there, and only for libown.so.
     env.module("app.py", PREAMBLE + textwrap.dedent(source).replace("NAME", repr(name)))
     assert env.imports_cleanly("app") == works
     messages = [finding.message for finding in env.audit("app").findings]
