@@ -14,7 +14,7 @@ from auditor.inputs.live.snapshot import DELETED, Crash, FileMapping, Snapshot
 from auditor.inputs.recording.events import CRASH_SIGNALS
 from auditor.inputs.recording.processors import PROCESSORS
 from auditor.inputs.recording.procfs import AT_EXECFN, AT_RANDOM
-from auditor.inputs.recording.stack import STACK_OF_A_CRASH, stack_words
+from auditor.inputs.recording.stack import stack_words
 from auditor.loader.root import Root
 
 _LARGEST_ENVIRONMENT = 8 << 20
@@ -65,6 +65,4 @@ def _crash(core: Core) -> Crash | None:
     if not processor:
         return Crash(number, [])
     in_registers = map(core.register, (processor.program_counter, processor.return_address))
-    return Crash(
-        number, [*in_registers, *stack_words(core.read, core.register(processor.stack_pointer), STACK_OF_A_CRASH)]
-    )
+    return Crash(number, [*in_registers, *stack_words(core.read, core.register(processor.stack_pointer))])

@@ -24,7 +24,7 @@ from auditor.inputs.recording.memory import pointers, string, word
 from auditor.inputs.recording.new_threads import words_around_start
 from auditor.inputs.recording.processors import Processor
 from auditor.inputs.recording.rdebug import RT_ADD, RT_CONSISTENT, RT_DELETE, RDebug, address_of
-from auditor.inputs.recording.stack import STACK_OF_A_CRASH, CodeMap, stack_words
+from auditor.inputs.recording.stack import CodeMap, stack_words
 from auditor.model.scenario import SetVariable
 
 VariableFilter = Callable[[Mapping[str, str]], dict[str, str]]
@@ -120,14 +120,16 @@ class Observer:
 
     def at_new_thread(self, tid: int) -> None:
         """``tid`` is the thread that starts it."""
-        registers, self._memory.tid = ptrace.Registers(tid), tid
+        self._memory.tid = tid
+        registers = ptrace.Registers(tid)
         arguments = [registers[each] for each in self._tools.processor.arguments]
         self.execution.thread_starters |= set(self._files_at(words_around_start(self._memory.read, arguments)))
 
     def _files_on_stack(self, tid: int) -> tuple[str, ...]:
-        processor, registers, self._memory.tid = self._tools.processor, ptrace.Registers(tid), tid
+        self._memory.tid = tid
+        processor, registers = self._tools.processor, ptrace.Registers(tid)
         in_registers = registers[processor.program_counter], registers[processor.return_address]
-        on_stack = stack_words(self._memory.read, registers[processor.stack_pointer], STACK_OF_A_CRASH)
+        on_stack = stack_words(self._memory.read, registers[processor.stack_pointer])
         return self._files_at(chain(in_registers, on_stack))
 
     def _files_at(self, addresses: Iterable[int]) -> tuple[str, ...]:

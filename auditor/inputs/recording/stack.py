@@ -11,8 +11,8 @@ from contextlib import suppress
 from auditor.elf.segments import Segments
 from auditor.inputs.recording.memory import WORD, Read, words
 
-STACK_OF_A_CRASH = 8192
-"""How many bytes of it are read."""
+_INNERMOST = 8192
+"""How many bytes of a stack are read."""
 _PIECE = 512
 """Read at a time, since the stack may end sooner than was asked for."""
 
@@ -39,8 +39,8 @@ class CodeMap:
         return tuple(found)
 
 
-def stack_words(read: Read, stack_pointer: int, size: int) -> Iterator[int]:
-    """The innermost ``size`` bytes of a stack, or as many as there are."""
+def stack_words(read: Read, stack_pointer: int) -> Iterator[int]:
+    """The innermost part of a stack, or as much as there is."""
     with suppress(OSError):
-        for address in range(stack_pointer, stack_pointer + size, _PIECE):
+        for address in range(stack_pointer, stack_pointer + _INNERMOST, _PIECE):
             yield from words(read, address, _PIECE // WORD)
